@@ -1,0 +1,130 @@
+use std::cell::OnceCell;
+use std::marker::PhantomData;
+
+use crate::bindings::completion::exports::purvey::provider::completion;
+use crate::bindings::resources::exports::purvey::provider::resources;
+use crate::bindings::types::{self, Access, ProviderError};
+use crate::error::IntoResult;
+use crate::{Catalog, Completion, Contents, Request, Result};
+
+/// A provider written by hand, for URIs that are not known until it runs. Pass it to [`export!`](crate::export).
+pub trait Provider: Sized + 'static {
+    /// Runs before an instance's first call, and content comes from a new instance each time:
+    /// parse the [`configuration`](crate::configuration) here, and do little else.
+    fn new() -> Result<Self>;
+
+    /// Lists what there is, cheaply. The host pages the list and filters it by access.
+    fn catalog(&self) -> Result<Catalog>;
+
+    /// Produces the content, or `None` if there is no such resource.
+    fn read(&self, request: &Request) -> Result<Option<Contents>>;
+
+    /// Whether the caller may read this URI. Runs on every read, cached or not, and for every
+    /// listed URI. An error denies. By default everyone may.
+    fn allows(&self, _request: &Request) -> Result<bool> {
+        Ok(true)
+    }
+}
+
+/// Completion of template variables. Without it, the host completes from the catalog's fixed URIs.
+pub trait Complete: Provider {
+    /// Suggests values. The host sends the first 100, less any that complete a forbidden URI.
+    fn complete(&self, completion: &Completion) -> Result<Vec<String>>;
+}
+
+/// Makes a [`Provider`] the component's exports: `export!(Mine)`, or `export!(Mine, Complete)` for
+/// one that also implements [`Complete`].
+#[macro_export]
+macro_rules! export {
+    ($provider:ty) => {
+        const _: () = {
+            impl $crate::__private::Instance for $provider {
+                fn slot() -> &'static ::std::thread::LocalKey<::std::cell::OnceCell<Self>> {
+                    ::std::thread_local! {
+                        static SLOT: ::std::cell::OnceCell<$provider> = const { ::std::cell::OnceCell::new() };
+                    }
+                    &SLOT
+                }
+            }
+
+            type Exports = $crate::__private::Exported<$provider>;
+            // The exports' names are not valid symbols elsewhere, and unit tests run natively.
+            #[cfg(target_family = "wasm")]
+            $crate::__private::export_resources!(Exports with_types_in $crate::__private::resources);
+        };
+    };
+    ($provider:ty, Complete) => {
+        $crate::export!($provider);
+        const _: () = {
+            type Exports = $crate::__private::Exported<$provider>;
+            #[cfg(target_family = "wasm")]
+            $crate::__private::export_completion!(Exports with_types_in $crate::__private::completion);
+        };
+    };
+}
+
+/// Calls a completion function. Passing a closure through here gives its parameter a type.
+#[track_caller]
+pub fn suggest<R: IntoResult<Vec<String>>>(
+    completion: &Completion,
+    completer: impl FnOnce(&Completion) -> R,
+) -> Result<Vec<String>> {
+    completer(completion).into_result()
+}
+
+/// Where an instance keeps its provider. A static cannot be generic, so `export!` declares it.
+pub trait Instance: Provider {
+    /// Empty until `new` has succeeded.
+    fn slot() -> &'static std::thread::LocalKey<OnceCell<Self>>;
+}
+
+/// Adapts a provider to the generated traits.
+pub struct Exported<P>(PhantomData<P>);
+
+impl<P: Instance> Exported<P> {
+    fn call<T>(method: impl FnOnce(&P) -> Result<T>) -> Result<T, ProviderError> {
+        let outcome = P::slot().with(|slot| match slot.get() {
+            Some(provider) => method(provider),
+            None => P::new().and_then(|provider| method(slot.get_or_init(|| provider))),
+        });
+        outcome.map_err(|error| error.0)
+    }
+}
+
+impl<P: Instance> resources::Guest for Exported<P> {
+    fn get_resources() -> Result<types::Catalog, ProviderError> {
+        Self::call(P::catalog).map(Catalog::into_wit)
+    }
+
+    fn get_resource_content(
+        request: types::Request,
+    ) -> Result<Option<types::CacheableContent>, ProviderError> {
+        let contents = Self::call(|provider| provider.read(&Request(request)))?;
+        Ok(contents.map(Contents::into_wit))
+    }
+
+    fn check_access(request: types::Request) -> Result<Access, ProviderError> {
+        let allowed = Self::call(|provider| provider.allows(&Request(request)))?;
+        Ok(if allowed {
+            Access::Allowed
+        } else {
+            Access::Forbidden
+        })
+    }
+}
+
+impl<P: Instance + Complete> completion::Guest for Exported<P> {
+    fn complete(
+        template: String,
+        partial: types::Variable,
+        known: Vec<types::Variable>,
+    ) -> Result<Vec<String>, ProviderError> {
+        Self::call(|provider| {
+            provider.complete(&Completion {
+                template,
+                partial,
+                known,
+            })
+        })
+    }
+}
