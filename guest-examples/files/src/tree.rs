@@ -1,0 +1,306 @@
+//! A granted folder as clients see it, without what the rules hide.
+//!
+//! Links are followed here, a name at a time, and every name on the way is judged. So a link
+//! reaches nothing that its target's own path would not.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::iter;
+use std::rc::Rc;
+
+use crate::disk::{Entry, ErrorCode, Fault, Grant, Kind, Result, Stat};
+use crate::patterns::{Candidate, Patterns};
+use crate::rules::{Rules, Standing};
+
+/// Linux's limit for one path.
+const MAX_LINKS: u32 = 40;
+const MAX_GITIGNORE_BYTES: u64 = 10 << 20;
+const HIDDEN: Fault = Fault(ErrorCode::NoEntry);
+
+pub struct Tree<'a> {
+    grant: &'a Grant,
+    rules: &'a Rules,
+    /// The folders that were listed to check a spelling, by path.
+    listings: RefCell<BTreeMap<String, Vec<Entry>>>,
+}
+
+pub enum Node {
+    Folder(Rc<Folder>),
+    File { real_path: String, stat: Stat },
+}
+
+pub struct Folder {
+    /// Free of links. Empty for the granted folder, and else it ends in `/`.
+    path: String,
+    parent: Option<Rc<Folder>>,
+    standing: Standing,
+    gitignore: Patterns,
+}
+
+impl<'a> Tree<'a> {
+    pub fn new(grant: &'a Grant, rules: &'a Rules) -> Self {
+        Self {
+            grant,
+            rules,
+            listings: RefCell::default(),
+        }
+    }
+
+    /// What a client's path leads to. A final `/` demands a folder.
+    pub fn find(&self, path: &str) -> Result<Option<Node>> {
+        if path.contains("//") || path.split('/').any(|name| matches!(name, "." | "..")) {
+            return Ok(None);
+        }
+        match self
+            .root()
+            .and_then(|root| self.follow(&root, path, &mut 0))
+        {
+            Err(fault) if fault.is_absence() => Ok(None),
+            outcome => outcome.map(Some),
+        }
+    }
+
+    /// The names in a folder, sorted, with a `/` after each folder's.
+    pub fn names(&self, folder: &Rc<Folder>) -> Result<Vec<String>> {
+        let entries = self.grant.open_folder(&folder.path)?.entries()?;
+        let names = entries.into_iter().filter_map(|Entry { type_, name }| {
+            let is_folder = match type_ {
+                Kind::SymbolicLink => match self.step(folder, &name, false, &mut 0).ok()? {
+                    Node::Folder(target) if folder.path.starts_with(&target.path) => return None,
+                    target => matches!(target, Node::Folder(_)),
+                },
+                Kind::RegularFile | Kind::Directory => {
+                    let is_folder = type_ == Kind::Directory;
+                    self.judge(folder, &folder.path_of(&name), is_folder)
+                        .map(|_| is_folder)?
+                }
+                _ => return None,
+            };
+            Some(if is_folder { name + "/" } else { name })
+        });
+        Ok(names.collect())
+    }
+
+    /// Visits every file, a folder's own before its subfolders'. Links to folders are not entered:
+    /// their files are visited where they really are.
+    pub fn walk(&self, mut visit: impl FnMut(String, &Stat)) -> Result<()> {
+        let mut pending = self.visit_files(&self.root()?, &mut visit)?;
+        while let Some(folder) = pending.pop() {
+            match self.visit_files(&folder, &mut visit) {
+                Ok(subfolders) => pending.extend(subfolders),
+                Err(fault) => report_skipped(&folder.path, &fault),
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the subfolders, last first.
+    fn visit_files(
+        &self,
+        folder: &Rc<Folder>,
+        visit: &mut impl FnMut(String, &Stat),
+    ) -> Result<Vec<Rc<Folder>>> {
+        let open = self.grant.open_folder(&folder.path)?;
+        let mut subfolders = Vec::new();
+        for Entry { type_, name } in open.entries()? {
+            let path = folder.path_of(&name);
+            match (type_, self.judge(folder, &path, type_ == Kind::Directory)) {
+                (Kind::RegularFile, Some(_)) => match open.stat(&name) {
+                    Ok(stat) => visit(path, &stat),
+                    Err(fault) => report_skipped(&path, &fault),
+                },
+                (Kind::Directory, Some(standing)) => {
+                    match self.enter(Some(folder), format!("{path}/"), standing) {
+                        Ok(subfolder) => subfolders.push(subfolder),
+                        Err(fault) => report_skipped(&path, &fault),
+                    }
+                }
+                (Kind::SymbolicLink, Some(_)) => {
+                    if let Ok(Node::File { stat, .. }) = self.step(folder, &name, false, &mut 0) {
+                        visit(path, &stat);
+                    }
+                }
+                _ => {}
+            }
+        }
+        subfolders.reverse();
+        Ok(subfolders)
+    }
+
+    fn root(&self) -> Result<Rc<Folder>> {
+        self.enter(None, String::new(), Standing::Ordinary)
+    }
+
+    /// Follows a relative path, counting in `links` those that it passes.
+    fn follow(&self, start: &Rc<Folder>, path: &str, links: &mut u32) -> Result<Node> {
+        if path.starts_with('/') {
+            return Err(HIDDEN);
+        }
+        let mut node = Node::Folder(start.clone());
+        let mut names = path.split('/').peekable();
+        while let Some(name) = names.next() {
+            let Node::Folder(folder) = node else {
+                return Err(HIDDEN);
+            };
+            node = match name {
+                "" | "." => Node::Folder(folder),
+                ".." => Node::Folder(folder.parent.clone().ok_or(HIDDEN)?),
+                _ => self.step(&folder, name, names.peek().is_some(), links)?,
+            };
+        }
+        Ok(node)
+    }
+
+    /// Looks up one name. A folder that is only passed through is probed with `link_target`, so that
+    /// a new file in it does not invalidate the results for its other files.
+    fn step(
+        &self,
+        folder: &Rc<Folder>,
+        name: &str,
+        passing_through: bool,
+        links: &mut u32,
+    ) -> Result<Node> {
+        let path = folder.path_of(name);
+        let stat = if passing_through {
+            None
+        } else {
+            Some(self.grant.stat(&path)?)
+        };
+        let may_be_link = stat
+            .as_ref()
+            .is_none_or(|stat| stat.kind == Kind::SymbolicLink);
+        if may_be_link && let Some(mut target) = self.grant.link_target(&path)? {
+            *links += 1;
+            if *links > MAX_LINKS {
+                return Err(Fault(ErrorCode::Loop));
+            }
+            if passing_through {
+                target.push('/');
+            }
+            let node = self.follow(folder, &target, links)?;
+            return self
+                .admit(folder, &path, matches!(node, Node::Folder(_)))
+                .map(|_| node);
+        }
+        match stat {
+            Some(stat) if stat.kind == Kind::RegularFile => {
+                self.admit(folder, &path, false)?;
+                Ok(Node::File {
+                    real_path: path,
+                    stat,
+                })
+            }
+            Some(stat) if stat.kind != Kind::Directory => Err(HIDDEN),
+            _ => {
+                let standing = self.admit(folder, &path, true)?;
+                self.enter(Some(folder), path + "/", standing)
+                    .map(Node::Folder)
+            }
+        }
+    }
+
+    /// Judges a path that did not come from a listing. Some file systems ignore case and accents' forms,
+    /// so a name that resembles a hidden one must be spelt exactly as its folder spells it.
+    fn admit(&self, folder: &Folder, path: &str, is_folder: bool) -> Result<Standing> {
+        let standing = self.judge(folder, path, is_folder).ok_or(HIDDEN)?;
+        let candidate = Candidate::new(path, is_folder);
+        let is_doubtful = self.rules.exclude.may_select_another_spelling(candidate)
+            || folder
+                .gitignores(candidate)
+                .any(|(patterns, seen)| patterns.may_select_another_spelling(seen));
+        if is_doubtful && !self.is_spelt_exactly(folder, candidate.name())? {
+            return Err(HIDDEN);
+        }
+        Ok(standing)
+    }
+
+    fn is_spelt_exactly(&self, folder: &Folder, name: &str) -> Result<bool> {
+        if name.is_ascii() && self.case_matters(folder, name) {
+            return Ok(true);
+        }
+        let mut listings = self.listings.borrow_mut();
+        if !listings.contains_key(&folder.path) {
+            listings.insert(
+                folder.path.clone(),
+                self.grant.open_folder(&folder.path)?.entries()?,
+            );
+        }
+        Ok(listings[&folder.path]
+            .binary_search_by(|entry| entry.name.as_str().cmp(name))
+            .is_ok())
+    }
+
+    /// Whether changing the name's case leads nowhere. That spares a listing of the folder.
+    fn case_matters(&self, folder: &Folder, name: &str) -> bool {
+        let is_absent = |other: &str| {
+            self.grant
+                .link_target(&folder.path_of(other))
+                .is_err_and(|fault| fault.is_absence())
+        };
+        [name.to_ascii_uppercase(), name.to_ascii_lowercase()]
+            .iter()
+            .any(|other| other != name && is_absent(other))
+    }
+
+    fn judge(&self, folder: &Folder, path: &str, is_folder: bool) -> Option<Standing> {
+        if self.grant.covered.iter().any(|covered| covered == path) {
+            return None;
+        }
+        let candidate = Candidate::new(path, is_folder);
+        let verdict = || {
+            folder
+                .gitignores(candidate)
+                .find_map(|(patterns, seen)| patterns.verdict(seen))
+        };
+        self.rules
+            .judge(candidate, folder.standing, || verdict() == Some(true))
+    }
+
+    /// A folder whose `.gitignore` cannot be read is closed, since anything in it might be ignored.
+    fn enter(
+        &self,
+        parent: Option<&Rc<Folder>>,
+        path: String,
+        standing: Standing,
+    ) -> Result<Rc<Folder>> {
+        let gitignore = match self
+            .grant
+            .read(&format!("{path}.gitignore"), MAX_GITIGNORE_BYTES)
+        {
+            Ok(lines) => Patterns::parse(&lines),
+            // The path is a file's.
+            Err(Fault(ErrorCode::NotDirectory)) => return Err(HIDDEN),
+            // `.gitignore` is a folder.
+            Err(Fault(ErrorCode::IsDirectory | ErrorCode::BadDescriptor)) => Patterns::default(),
+            Err(fault) if fault.is_absence() => Patterns::default(),
+            Err(fault) => return Err(fault),
+        };
+        Ok(Rc::new(Folder {
+            path,
+            parent: parent.cloned(),
+            standing,
+            gitignore,
+        }))
+    }
+}
+
+impl Folder {
+    pub fn path_of(&self, name: &str) -> String {
+        [&self.path, name].concat()
+    }
+
+    /// The patterns that govern an entry, nearest first, each with the entry as its folder sees it.
+    fn gitignores<'a>(
+        &'a self,
+        entry: Candidate<'a>,
+    ) -> impl Iterator<Item = (&'a Patterns, Candidate<'a>)> {
+        let folders = iter::successors(Some(self), |folder| folder.parent.as_deref());
+        folders.map(move |folder| (&folder.gitignore, entry.seen_from(&folder.path)))
+    }
+}
+
+fn report_skipped(path: &str, fault: &Fault) {
+    if !fault.is_absence() {
+        eprintln!("skipped {path:?}: {fault}");
+    }
+}
