@@ -1,0 +1,151 @@
+//! What providers offer, in plain types that know neither wasmtime nor the wire format.
+
+use serde_json::{Map, Value};
+
+/// A JSON object that is passed through to clients.
+pub type Meta = Map<String, Value>;
+
+/// The resource that a provider is asked about.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Request {
+    /// The one spelling that the host uses for this resource.
+    pub uri: String,
+    pub template: Option<String>,
+    pub variables: Vec<Variable>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Variable {
+    pub name: String,
+    pub value: String,
+}
+
+/// How a resource or a template presents itself.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Description {
+    pub name: String,
+    pub title: Option<String>,
+    pub description: Option<String>,
+    pub mime_type: Option<String>,
+    pub annotations: Option<Annotations>,
+    pub icons: Vec<Icon>,
+    pub meta: Option<Box<Meta>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Resource {
+    pub uri: String,
+    /// The name of the template that this is an instance of.
+    pub template: Option<String>,
+    pub size: Option<u64>,
+    pub about: Description,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ResourceTemplate {
+    pub uri_template: String,
+    pub about: Description,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Annotations {
+    pub audience: Vec<Audience>,
+    pub priority: Option<f64>,
+    pub last_modified: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Audience {
+    User,
+    Assistant,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Icon {
+    pub src: String,
+    pub mime_type: Option<String>,
+    pub sizes: Option<Vec<String>>,
+    pub theme: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Content {
+    pub uri: String,
+    pub mime_type: Option<String>,
+    pub body: Body,
+    pub meta: Option<Box<Meta>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Body {
+    Text(String),
+    Blob(Vec<u8>),
+}
+
+/// Whether a cache outside the host may hand a result to other callers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Scope {
+    Private,
+    Public,
+}
+
+/// The hints for clients that a provider or the operator asks for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AskedHints {
+    /// Milliseconds for which a client may treat a result as fresh.
+    pub ttl_ms: Option<u32>,
+    /// Whether shared caches may hand a result to other callers.
+    pub scope: Option<Scope>,
+}
+
+/// The hints that a client gets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Hints {
+    pub ttl_ms: u32,
+    pub scope: Scope,
+}
+
+impl Body {
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Text(text) => text.as_bytes(),
+            Self::Blob(bytes) => bytes,
+        }
+    }
+}
+
+impl Scope {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Private => "private",
+            Self::Public => "public",
+        }
+    }
+}
+
+impl AskedHints {
+    pub fn or(self, fallback: Self) -> Self {
+        Self {
+            ttl_ms: self.ttl_ms.or(fallback.ttl_ms),
+            scope: self.scope.or(fallback.scope),
+        }
+    }
+}
+
+impl Description {
+    /// About the bytes that this takes, in memory or in a list.
+    pub fn weight(&self) -> usize {
+        let icons = self.icons.iter().map(|icon| icon.src.len() + 128);
+        let texts = [&self.title, &self.description, &self.mime_type];
+        let meta = self.meta.iter().flat_map(|meta| meta.iter());
+        size_of::<Self>()
+            + self.name.len()
+            + texts.into_iter().flatten().map(String::len).sum::<usize>()
+            + icons.sum::<usize>()
+            + meta
+                .map(|(key, value)| key.len() + value.to_string().len() + 128)
+                .sum::<usize>()
+    }
+}

@@ -1,0 +1,12 @@
+//! From a URI to the one plugin that serves it.
+
+mod catalog;
+mod router;
+mod template;
+mod template_set;
+mod uri;
+
+pub use catalog::{Catalog, CatalogTemplate, Listed};
+pub use router::{Claim, Route, Router};
+pub use template::{Template, TemplateError};
+pub use uri::{MAX_URI_BYTES, Uri, UriError};

@@ -1,0 +1,248 @@
+//! The routes of all plugins, and who owns which URI.
+
+mod overlap;
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::template_set::TemplateSet;
+use super::{Catalog, CatalogTemplate, Listed, Uri};
+use crate::content::Request;
+
+/// What one plugin asks to serve.
+#[derive(Clone)]
+pub struct Claim {
+    pub id: String,
+    /// The prefixes that the operator confined it to and reserved for it.
+    pub prefixes: Vec<Uri>,
+    /// None while the plugin is down.
+    pub catalog: Option<Arc<Catalog>>,
+}
+
+/// Plugins are known by their position among the claims.
+pub struct Router {
+    claims: Vec<Claim>,
+    refusals: Vec<Option<String>>,
+    /// Relaxed prefixes with the plugins that named them.
+    owners: HashMap<Box<str>, Vec<usize>>,
+    /// Longest first.
+    prefix_lengths: Vec<usize>,
+    /// By normal URI, and by relaxed URI where that is free.
+    listed: HashMap<Box<str>, Place>,
+    /// Best first.
+    templates: Vec<Place>,
+    template_set: TemplateSet,
+}
+
+#[derive(Debug)]
+pub struct Route<'a> {
+    pub plugin: usize,
+    pub request: Request,
+    /// What the catalog gives.
+    pub mime_type: Option<&'a str>,
+}
+
+/// A resource or a template in a plugin's catalog.
+#[derive(Clone, Copy)]
+struct Place {
+    plugin: usize,
+    index: usize,
+}
+
+impl Router {
+    /// Admits the claims in order, refusing each that overlaps an earlier one unasked.
+    pub fn new(claims: Vec<Claim>) -> Self {
+        let mut owners = HashMap::<Box<str>, Vec<usize>>::default();
+        for (plugin, claim) in claims.iter().enumerate() {
+            for prefix in &claim.prefixes {
+                owners
+                    .entry(prefix.relaxed().into())
+                    .or_default()
+                    .push(plugin);
+            }
+        }
+        let mut prefix_lengths: Vec<_> = owners.keys().map(|prefix| prefix.len()).collect();
+        prefix_lengths.sort_unstable_by_key(|length| Reverse(*length));
+        prefix_lengths.dedup();
+        let mut router = Self {
+            refusals: vec![None; claims.len()],
+            claims,
+            owners,
+            prefix_lengths,
+            listed: HashMap::default(),
+            templates: Vec::new(),
+            template_set: TemplateSet::new([]),
+        };
+        for plugin in 0..router.claims.len() {
+            router.admit(plugin);
+        }
+        let mut templates = std::mem::take(&mut router.templates);
+        templates.sort_by_cached_key(|place| {
+            Reverse(router.template(*place).template.literal_characters())
+        });
+        router.template_set = TemplateSet::new(
+            templates
+                .iter()
+                .map(|place| &router.template(*place).template),
+        );
+        router.templates = templates;
+        router
+    }
+
+    /// Whether building a router from `claims` would give this one again.
+    pub fn is_for(&self, claims: &[Claim]) -> bool {
+        fn identity(claim: &Claim) -> (&str, &[Uri], Option<*const Catalog>) {
+            (
+                &claim.id,
+                &claim.prefixes,
+                claim.catalog.as_ref().map(Arc::as_ptr),
+            )
+        }
+        self.claims
+            .iter()
+            .map(identity)
+            .eq(claims.iter().map(identity))
+    }
+
+    pub fn route(&self, uri: &Uri) -> Option<Route<'_>> {
+        if let Some(route) = self.route_listed(uri) {
+            return Some(route);
+        }
+        self.template_set
+            .candidates(uri)
+            .into_iter()
+            .find_map(|rank| {
+                let place = self.templates[rank];
+                let CatalogTemplate { template, offered } = self.template(place);
+                let variables = self
+                    .may_serve(place.plugin, uri)
+                    .then(|| template.variables(uri))??;
+                let spelling = template.expand(&variables);
+                // Reordered query variables can be another spelling of a listed URI.
+                if spelling != uri.as_str()
+                    && let Some(route) = Uri::parse(&spelling)
+                        .ok()
+                        .and_then(|u| self.route_listed(&u))
+                {
+                    return Some(route);
+                }
+                Some(Route {
+                    plugin: place.plugin,
+                    request: Request {
+                        uri: spelling,
+                        template: Some(offered.about.name.clone()),
+                        variables,
+                    },
+                    mime_type: offered.about.mime_type.as_deref(),
+                })
+            })
+    }
+
+    /// The plugins that `uris` reserves `uri` for.
+    pub fn owners(&self, uri: &Uri) -> &[usize] {
+        if self.owners.is_empty() {
+            return &[];
+        }
+        let relaxed = uri.relaxed();
+        self.prefix_lengths
+            .iter()
+            .find_map(|length| self.owners.get(relaxed.get(..*length)?))
+            .map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether `uris`, the plugin's own and the others', let it serve `uri`.
+    pub fn may_serve(&self, plugin: usize, uri: &Uri) -> bool {
+        match self.owners(uri) {
+            [] => self.claims[plugin].prefixes.is_empty(),
+            owners => owners.contains(&plugin),
+        }
+    }
+
+    /// Whether any URI of the template may be the plugin's to serve.
+    pub fn may_offer(&self, plugin: usize, entry: &CatalogTemplate) -> bool {
+        Uri::parse(entry.template.prefix()).is_ok_and(|start| {
+            let narrows = |prefix: &Uri| prefix.as_str().starts_with(start.as_str());
+            self.may_serve(plugin, &start) || self.claims[plugin].prefixes.iter().any(narrows)
+        })
+    }
+
+    /// Why the plugin's routes were left out, with the remedy.
+    pub fn refusal(&self, plugin: usize) -> Option<&str> {
+        self.refusals[plugin].as_deref()
+    }
+
+    fn route_listed(&self, uri: &Uri) -> Option<Route<'_>> {
+        let place = self.find_listed(uri)?;
+        let catalog = self.catalog(place.plugin);
+        let Listed {
+            uri,
+            resource,
+            template,
+        } = &catalog.resources[place.index];
+        let template = template.map(|index| &catalog.templates[index]);
+        let variables = template.and_then(|entry| entry.template.variables(uri));
+        let template_type = template.and_then(|entry| entry.offered.about.mime_type.as_deref());
+        Some(Route {
+            plugin: place.plugin,
+            request: Request {
+                uri: resource.uri.clone(),
+                template: variables.as_ref().and(resource.template.clone()),
+                variables: variables.unwrap_or_default(),
+            },
+            mime_type: resource.about.mime_type.as_deref().or(template_type),
+        })
+    }
+
+    fn find_listed(&self, uri: &Uri) -> Option<Place> {
+        let exact = self.listed.get(uri.as_str());
+        exact.or_else(|| self.listed.get(&*uri.relaxed())).copied()
+    }
+
+    fn admit(&mut self, plugin: usize) {
+        let Some(catalog) = self.claims[plugin].catalog.clone() else {
+            return;
+        };
+        self.refusals[plugin] = self.overlap_refusal(plugin);
+        if self.refusals[plugin].is_some() {
+            return;
+        }
+        let served: Vec<_> = self.served(plugin).collect();
+        self.listed.reserve(served.len());
+        for relax in [false, true] {
+            for &index in &served {
+                let uri = &catalog.resources[index].uri;
+                let key = if relax {
+                    uri.relaxed()
+                } else {
+                    uri.as_str().into()
+                };
+                if !relax || key != uri.as_str() {
+                    self.listed
+                        .entry(key.into())
+                        .or_insert(Place { plugin, index });
+                }
+            }
+        }
+        let templates = (0..catalog.templates.len()).map(|index| Place { plugin, index });
+        self.templates.extend(templates);
+    }
+
+    /// The positions of the plugin's listed URIs that are its to serve.
+    fn served(&self, plugin: usize) -> impl Iterator<Item = usize> {
+        let resources = self.catalog(plugin).resources.iter().enumerate();
+        resources
+            .filter(move |(_, listed)| self.may_serve(plugin, &listed.uri))
+            .map(|(index, _)| index)
+    }
+
+    fn template(&self, place: Place) -> &CatalogTemplate {
+        &self.catalog(place.plugin).templates[place.index]
+    }
+
+    fn catalog(&self, plugin: usize) -> &Catalog {
+        let catalog = self.claims[plugin].catalog.as_ref();
+        catalog.expect("only plugins with a catalog are admitted")
+    }
+}

@@ -1,0 +1,185 @@
+//! From a URI to a template's variables.
+//!
+//! A regular expression finds the text of each expression, in linear time. That text is
+//! then split into values, which are decoded once and checked.
+
+use std::borrow::Cow;
+
+use percent_encoding::percent_decode_str;
+use regex_automata::meta::Regex;
+use regex_automata::util::syntax;
+
+use super::super::uri::Uri;
+use super::{Operator, Part, Template, VariableSpec};
+use crate::content::Variable;
+
+impl Template {
+    /// The variables in the template's order, or none if `uri` does not match.
+    pub fn variables(&self, uri: &Uri) -> Option<Vec<Variable>> {
+        let regex = self.captures.get_or_init(|| {
+            Regex::builder()
+                .syntax(Self::syntax())
+                .configure(Regex::config().hybrid(false).dfa(false).utf8_empty(false))
+                .build(&self.pattern())
+                .ok()
+        });
+        let regex = regex.as_ref()?;
+        let mut captures = regex.create_captures();
+        regex.captures(uri.as_str(), &mut captures);
+        let mut variables = Vec::new();
+        captures.get_match()?;
+        for (index, (operator, specs)) in self.expressions().enumerate() {
+            let text = &uri.as_str()[captures.get_group(index + 1)?];
+            let Some(text) = text.strip_prefix(operator.first()) else {
+                continue;
+            };
+            if operator.is_named() {
+                push_named(&mut variables, operator, specs, text)?;
+            } else {
+                push_positional(&mut variables, operator, specs, text)?;
+            }
+        }
+        Some(variables)
+    }
+
+    /// Matches every URI that the template matches, with one group per expression.
+    pub fn pattern(&self) -> String {
+        let mut pattern = String::from("^");
+        let mut in_query = false;
+        for (index, part) in self.parts.iter().enumerate() {
+            match part {
+                Part::Literal(literal) => {
+                    in_query |= literal.contains('?');
+                    pattern.push_str(&regex::escape(literal));
+                }
+                Part::Expression(operator, specs) => {
+                    let following = &self.parts[index + 1..];
+                    let group = expression_pattern(*operator, specs, in_query, following);
+                    pattern.extend(["(", &group, ")"]);
+                }
+            }
+        }
+        pattern + "$"
+    }
+
+    /// Normal URIs are ASCII, and byte classes make far smaller automata.
+    pub fn syntax() -> syntax::Config {
+        syntax::Config::new().unicode(false).utf8(false)
+    }
+}
+
+fn expression_pattern(
+    operator: Operator,
+    specs: &[VariableSpec],
+    in_query: bool,
+    following: &[Part],
+) -> String {
+    let first = regex::escape(operator.first());
+    let separator = regex::escape(operator.separator());
+    let ampersand = if in_query { r"\&" } else { "" };
+    let is_list = specs.iter().any(|spec| spec.explode);
+    let repeat = |most: usize| match is_list {
+        true => "*".to_owned(),
+        false => format!("{{0,{most}}}"),
+    };
+    // A value takes as much as it can, but leaves an optional suffix its share.
+    let lazy = match following.first() {
+        Some(Part::Expression(Operator::Label | Operator::Parameter | Operator::Path, _)) => "?",
+        _ => "",
+    };
+    match operator {
+        Operator::Simple => format!("[^/?#{ampersand}]+{lazy}"),
+        Operator::Reserved if following.iter().any(starts_query_or_fragment) => {
+            format!("[^?#]+{lazy}")
+        }
+        Operator::Reserved => format!(".+{lazy}"),
+        Operator::Fragment => "(?:#.*)?".to_owned(),
+        Operator::Label => format!("(?:{first}[^/?#;{separator}]+){}", repeat(specs.len())),
+        Operator::Path => format!("(?:{first}[^/?#]+{lazy}){}", repeat(specs.len())),
+        Operator::Parameter => {
+            let names: Vec<_> = specs.iter().map(|spec| regex::escape(&spec.name)).collect();
+            format!("(?:;(?:{})(?:=[^/?#;]*)?)*", names.join("|"))
+        }
+        Operator::Query | Operator::QueryContinuation => format!("(?:{first}[^#]*)?"),
+    }
+}
+
+fn starts_query_or_fragment(part: &Part) -> bool {
+    match part {
+        Part::Literal(literal) => literal.contains(['?', '#']),
+        Part::Expression(operator, _) => operator.is_query() || *operator == Operator::Fragment,
+    }
+}
+
+/// `name=value` pairs in any order. An unknown or repeated name is no match, since
+/// dropping it would answer another question than the one that was asked.
+fn push_named(
+    variables: &mut Vec<Variable>,
+    operator: Operator,
+    specs: &[VariableSpec],
+    text: &str,
+) -> Option<()> {
+    let mut given = Vec::new();
+    for pair in text
+        .split(operator.separator())
+        .filter(|pair| !pair.is_empty())
+    {
+        let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
+        given.push((specs.iter().position(|spec| spec.name == name)?, value));
+    }
+    given.sort_by_key(|(position, _)| *position);
+    let is_repeat = |pair: &[(usize, &str)]| pair[0].0 == pair[1].0 && !specs[pair[0].0].explode;
+    if given.windows(2).any(is_repeat) {
+        return None;
+    }
+    for (position, value) in given {
+        variables.push(variable(operator, &specs[position], value)?);
+    }
+    Some(())
+}
+
+fn push_positional(
+    variables: &mut Vec<Variable>,
+    operator: Operator,
+    specs: &[VariableSpec],
+    text: &str,
+) -> Option<()> {
+    if let [spec @ VariableSpec { explode: false, .. }] = specs {
+        variables.push(variable(operator, spec, text)?);
+        return Some(());
+    }
+    let values: Vec<_> = text.split(operator.separator()).collect();
+    let mut values = values.into_iter();
+    for (position, spec) in specs.iter().enumerate() {
+        let kept_for_later = specs.len() - position - 1;
+        let count = match spec.explode {
+            true => values.len().saturating_sub(kept_for_later).max(1),
+            false => 1,
+        };
+        for value in values.by_ref().take(count) {
+            variables.push(variable(operator, spec, value)?);
+        }
+    }
+    values.next().is_none().then_some(())
+}
+
+/// Decodes a value, unless it would reach outside the place that the template gives it.
+fn variable(operator: Operator, spec: &VariableSpec, text: &str) -> Option<Variable> {
+    let value: Cow<'_, str> = percent_decode_str(text).decode_utf8().ok()?;
+    let is_dots = |segment: &str| matches!(segment, "." | "..");
+    let fits = if operator.is_query() {
+        true
+    } else if operator.spans_segments() || (operator == Operator::Path && spec.explode) {
+        !text.contains("%2F") && !value.split('/').any(is_dots)
+    } else {
+        let may_be_empty = operator == Operator::Parameter;
+        !value.contains(['/', '?', '#']) && !is_dots(&value) && (may_be_empty || !value.is_empty())
+    };
+    let is_short = spec
+        .max_chars
+        .is_none_or(|most| value.chars().count() <= most);
+    (fits && is_short && !value.contains('\0')).then(|| Variable {
+        name: spec.name.clone(),
+        value: value.into_owned(),
+    })
+}
