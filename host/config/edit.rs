@@ -1,0 +1,161 @@
+//! Changes to `plugins.toml` that keep its comments, layout and line endings.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use anyhow::{Context, bail};
+use toml_edit::{DocumentMut, Item, Table, TableLike, Value};
+
+use super::{Config, Source, is_plugin_id, read_text};
+use crate::text::nearest;
+
+const BOM: &str = "\u{feff}";
+const MAX_ATTEMPTS: usize = 5;
+
+/// Turns a plugin on or off, giving a component in the drop folder its first entry.
+pub fn set_enabled(path: &Path, id: &str, enabled: bool) -> anyhow::Result<()> {
+    edit(path, |document| {
+        let is_known = document
+            .get("plugins")
+            .is_some_and(|plugins| plugins.get(id).is_some());
+        if !is_known {
+            let config = Config::parse(&document.to_string(), path)?;
+            if !config.drop_path(id).is_file() {
+                bail!(unknown_plugin(&config, id));
+            }
+        }
+        set(plugin_entry(document, id)?, "enabled", enabled);
+        Ok(())
+    })
+}
+
+/// The lines that enable a component in the drop folder.
+pub fn lines_to_enable(config: &Config, component: &Path) -> (String, String) {
+    let stem = component.file_stem().unwrap_or_default().to_string_lossy();
+    let words = stem
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty());
+    let id = match is_plugin_id(&stem) {
+        true => stem.to_string(),
+        false => words.collect::<Vec<_>>().join("-"),
+    };
+    let mut lines = format!("[plugins.{}]\nenabled = true", toml_edit::Key::new(&id));
+    if Source::File(config.drop_path(&id)) != Source::File(component.to_owned()) {
+        let relative = component.strip_prefix(config.folder()).unwrap_or(component);
+        lines += &format!(
+            "\ncomponent = {}",
+            Value::from(&*relative.to_string_lossy())
+        );
+    }
+    (id, lines)
+}
+
+/// Applies `change` and replaces the file atomically, unless the result is invalid.
+/// If the file is saved by someone else meanwhile, `change` is applied to their version.
+pub fn edit(
+    path: &Path,
+    change: impl Fn(&mut DocumentMut) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    read_text(path)?;
+    // Replace what a link points to, not the link.
+    let target = fs::canonicalize(path)?;
+    // The file itself is replaced, so other Purvey processes meet at its folder.
+    let folder = File::open(target.parent().context("the configuration has no folder")?)?;
+    folder.lock()?;
+    for _ in 0..MAX_ATTEMPTS {
+        let before = read_text(&target)?;
+        let after = edited(&before, path, &change)?;
+        let replacement = staged(&target, after.as_bytes())?;
+        if read_text(&target)? == before {
+            replacement.persist(&target)?;
+            return Ok(());
+        }
+    }
+    bail!(
+        "{} keeps changing; try again when it is saved",
+        path.display()
+    )
+}
+
+/// The table of plugin `id`, created if need be.
+pub fn plugin_entry<'a>(
+    document: &'a mut DocumentMut,
+    id: &str,
+) -> anyhow::Result<&'a mut dyn TableLike> {
+    let mut headerless = Table::new();
+    headerless.set_implicit(true);
+    let plugins = document.entry("plugins").or_insert(Item::Table(headerless));
+    let entry = match plugins.is_inline_table() {
+        true => Item::Value(toml_edit::InlineTable::new().into()),
+        false => toml_edit::table(),
+    };
+    (plugins.as_table_like_mut())
+        .and_then(|plugins| plugins.entry(id).or_insert(entry).as_table_like_mut())
+        .with_context(|| format!("`plugins.{id}` is not a table"))
+}
+
+/// Sets a key, keeping the comments around an existing value.
+pub fn set(table: &mut dyn TableLike, key: &str, value: impl Into<Value>) {
+    let mut value = value.into();
+    match table.get_mut(key).and_then(Item::as_value_mut) {
+        Some(existing) => {
+            *value.decor_mut() = existing.decor().clone();
+            *existing = value;
+        }
+        None => drop(table.insert(key, Item::Value(value))),
+    }
+}
+
+fn edited(
+    before: &str,
+    path: &Path,
+    change: impl Fn(&mut DocumentMut) -> anyhow::Result<()>,
+) -> anyhow::Result<String> {
+    let mut document: DocumentMut = match before.parse() {
+        Ok(document) => document,
+        // Reading it as a configuration gives the better report.
+        Err(error) => return Config::parse(before, path).and(Err(error.into())),
+    };
+    change(&mut document)?;
+    let mut after = document.to_string();
+    if before.contains("\r\n") {
+        after = after.replace("\r\n", "\n").replace('\n', "\r\n");
+    }
+    if before.starts_with(BOM) {
+        after.insert_str(0, BOM);
+    }
+    Config::parse(&after, path)?;
+    Ok(after)
+}
+
+/// A file beside `target` with the same owner and permissions, which may guard tokens.
+fn staged(target: &Path, contents: &[u8]) -> anyhow::Result<tempfile::NamedTempFile> {
+    let stage = || -> std::io::Result<_> {
+        let original = fs::metadata(target)?;
+        let mut file = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(target))?;
+        // Only root may give a file away, and anyone else's edit is rightly their own.
+        std::os::unix::fs::fchown(&file, Some(original.uid()), Some(original.gid())).ok();
+        file.as_file().set_permissions(original.permissions())?;
+        file.write_all(contents)?;
+        file.as_file().sync_all()?;
+        Ok(file)
+    };
+    stage().with_context(|| format!("cannot write beside {}", target.display()))
+}
+
+fn unknown_plugin(config: &Config, id: &str) -> String {
+    let unlisted = config.unlisted_components();
+    let dropped = unlisted
+        .iter()
+        .filter_map(|path| path.file_stem()?.to_str());
+    let hint = match nearest(id, config.plugins.keys().map(String::as_str).chain(dropped)) {
+        Some(known) => format!("did you mean `{known}`?"),
+        None => "`purvey plugins` lists them".to_owned(),
+    };
+    format!(
+        "there is no plugin `{id}` and no {}; {hint}",
+        config.drop_path(id).display()
+    )
+}
