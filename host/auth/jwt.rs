@@ -1,0 +1,151 @@
+//! Access tokens from an OAuth authorization server.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use jsonwebtoken::{AlgorithmFamily, Validation};
+use quick_cache::sync::Cache;
+use serde_json::{Map, Value};
+
+use super::keys::{Key, KeySource, Keys};
+use super::{AuthError, Caller, TokenDigest};
+use crate::account::{Account, claims_as_text};
+use crate::config::{Config, JwtConfig, Secret};
+
+const REMEMBERED_TOKENS: usize = 20_000;
+const MAX_TOKEN_BYTES: usize = 16 * 1024;
+/// For an issuer whose clock is ahead. Expiry gets no such allowance.
+const CLOCK_SKEW: Duration = Duration::from_secs(60);
+
+pub struct JwtVerifier {
+    config: JwtConfig,
+    keys: Arc<Keys>,
+    verified: Cache<TokenDigest, Verified>,
+}
+
+#[derive(Clone)]
+struct Verified {
+    caller: Caller,
+    signer: Arc<Key>,
+}
+
+type Claims = Map<String, Value>;
+
+impl JwtVerifier {
+    pub fn new(config: &Config) -> Option<Self> {
+        let jwt = config.auth.jwt.clone()?;
+        let source = match (&jwt.jwks_file, &jwt.jwks_url) {
+            (Some(file), _) => KeySource::File(config.resolve(file)),
+            (None, Some(url)) => KeySource::Url(url.clone()),
+            (None, None) => KeySource::Issuer(jwt.issuer.clone()),
+        };
+        Some(Self {
+            config: jwt,
+            keys: Arc::new(Keys::new(source)),
+            verified: Cache::new(REMEMBERED_TOKENS),
+        })
+    }
+
+    /// Whether the issuer's keys can be had.
+    pub async fn check_keys(&self) -> anyhow::Result<()> {
+        self.keys.fetch().await.map(drop)
+    }
+
+    pub(super) async fn verify(
+        &self,
+        token: &Secret,
+        digest: TokenDigest,
+    ) -> Result<Caller, AuthError> {
+        self.keys.refresh_if_old();
+        let Verified { caller, .. } = match self.verified.get(&digest) {
+            Some(verified) if !verified.signer.is_withdrawn() => verified,
+            _ => {
+                let verified = Box::pin(self.verify_signature(token.reveal())).await?;
+                self.verified.insert(digest, verified.clone());
+                verified
+            }
+        };
+        if caller.expires <= Some(SystemTime::now()) {
+            return Err(refuse("it has expired"));
+        }
+        Ok(caller)
+    }
+
+    async fn verify_signature(&self, token: &str) -> Result<Verified, AuthError> {
+        if token.len() > MAX_TOKEN_BYTES {
+            return Err(refuse("it is too long"));
+        }
+        let header = jsonwebtoken::decode_header(token).map_err(|_| refuse("it is not a JWT"))?;
+        let allowed = self.config.algorithms.as_ref();
+        if header.alg.family() == AlgorithmFamily::Hmac
+            || allowed.is_some_and(|allowed| !allowed.contains(&header.alg))
+        {
+            return Err(refuse("its algorithm is not accepted"));
+        }
+        let mut validation = Validation::new(header.alg);
+        validation.set_required_spec_claims(&["exp", "iss", "aud", "sub"]);
+        validation.set_issuer(&[&self.config.issuer]);
+        validation.set_audience(&[&self.config.audience]);
+        validation.validate_nbf = true;
+        validation.leeway = CLOCK_SKEW.as_secs();
+
+        let mut cause = "no key of the issuer fits it".to_owned();
+        for signer in self.keys.candidates(&header).await? {
+            match jsonwebtoken::decode::<Claims>(token, &signer.decoding, &validation) {
+                Ok(decoded) => {
+                    let caller = self.caller(decoded.claims);
+                    let caller = caller.ok_or_else(|| refuse("its `sub` or `exp` is malformed"))?;
+                    return Ok(Verified { caller, signer });
+                }
+                Err(error) => cause = error.to_string(),
+            }
+        }
+        Err(refuse(&cause))
+    }
+
+    fn caller(&self, claims: Claims) -> Option<Caller> {
+        let expiry = Duration::try_from_secs_f64(claims.get("exp")?.as_f64()?).ok()?;
+        let subject = claims
+            .get("sub")?
+            .as_str()
+            .filter(|subject| !subject.is_empty())?;
+        let account = Account {
+            // Account names cannot hold a colon, so no subject can pass for one.
+            id: Some(format!("jwt:{subject}")),
+            roles: names(nested(&claims, &self.config.roles_claim)),
+            scopes: names(claims.get("scope").or(claims.get("scp"))),
+            claims: claims_as_text(claims),
+        };
+        Some(Caller {
+            account: Arc::new(account),
+            expires: Some(SystemTime::UNIX_EPOCH.checked_add(expiry)?),
+        })
+    }
+}
+
+/// The claim of that very name, which may be a URL, or else at that dotted path.
+fn nested<'a>(claims: &'a Claims, path: &str) -> Option<&'a Value> {
+    claims.get(path).or_else(|| {
+        let (first, rest) = path.split_once('.')?;
+        nested(claims.get(first)?.as_object()?, rest)
+    })
+}
+
+/// Issuers send a list, or one string with spaces between.
+fn names(claim: Option<&Value>) -> BTreeSet<String> {
+    match claim {
+        Some(Value::String(text)) => text.split_whitespace().map(Into::into).collect(),
+        Some(Value::Array(items)) => items
+            .iter()
+            .filter_map(Value::as_str)
+            .map(Into::into)
+            .collect(),
+        _ => BTreeSet::new(),
+    }
+}
+
+fn refuse(cause: &str) -> AuthError {
+    tracing::info!(cause, "refused a bearer token");
+    AuthError::InvalidToken
+}
