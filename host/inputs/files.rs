@@ -19,9 +19,8 @@ pub const SETTLING_TIME: Duration = Duration::from_secs(2);
 
 /// Enough for a catalog of over a million files.
 const MAX_WEIGHT: usize = 384 << 20;
-/// Linux's own limits.
+/// Linux's own limit.
 const MAX_LINKS: usize = 40;
-const MAX_PATH_BYTES: usize = 4096;
 
 #[derive(Debug, Default)]
 pub struct Files {
@@ -74,7 +73,7 @@ impl Files {
 
     /// Notes each name from `base` to `path`. None if it is missing or leaves `base`.
     pub fn resolve(&mut self, base: &Path, path: &str, follow_last: bool) -> Option<Found> {
-        if path.is_empty() || base.as_os_str().len() + path.len() > MAX_PATH_BYTES {
+        if path.is_empty() {
             return None;
         }
         let follow_last = follow_last || path.ends_with('/') || path.ends_with("/.");
@@ -167,6 +166,12 @@ impl Files {
             .map(|(path, _)| Path::new(path))
     }
 
+    /// The granted folders that were used.
+    pub fn roots(&self) -> impl Iterator<Item = &Path> {
+        let is_root = |path: &&OsString| path.as_encoded_bytes().ends_with(b"/");
+        self.seen.keys().filter(is_root).map(Path::new)
+    }
+
     pub fn count(&self) -> usize {
         self.seen.len()
     }
@@ -218,7 +223,8 @@ impl Stamp {
         fs::symlink_metadata(path).ok().as_ref().map(Self::of)
     }
 
-    fn settled(&self, now: SystemTime) -> bool {
+    /// Whether, at `now`, any further change would be sure to show.
+    pub fn settled(&self, now: SystemTime) -> bool {
         let (seconds, nanoseconds) = self.changed;
         let changed = Duration::new(seconds.max(0) as u64, nanoseconds as u32);
         SystemTime::UNIX_EPOCH + changed + SETTLING_TIME <= now

@@ -33,12 +33,13 @@ pub struct Inputs {
     pub unseen: Vec<Unseen>,
     /// The strictest terms of all upstream replies.
     pub upstream: Option<UpstreamTerms>,
+    /// Requests that the guest may have given up on, and answered without.
+    unanswered_requests: usize,
     /// Always includes `plugin:ID`.
     pub tags: Vec<Arc<str>>,
     /// What the provider declared.
     pub max_age: Option<Duration>,
-    /// Why these observations may not describe the result, if they may not.
-    pub unstable: Option<Cow<'static, str>>,
+    unstable: Option<Cow<'static, str>>,
     /// The invalidations that `tags` is known to have survived.
     pub mark: Mark,
 }
@@ -98,6 +99,7 @@ impl Inputs {
             witnesses: Vec::new(),
             unseen: Vec::new(),
             upstream: None,
+            unanswered_requests: 0,
             tags: vec![plugin_tag],
             max_age: None,
             unstable: None,
@@ -123,7 +125,7 @@ impl Inputs {
             Lifetime::Until(end) if now >= end => Standing::Expired(now - end),
             Lifetime::Until(_) | Lifetime::Permanent => Standing::Fresh,
         };
-        if self.unstable.is_some() || self.changed(invalidations) {
+        if self.instability().is_some() || self.changed(invalidations) {
             return Standing::Void;
         }
         standing
@@ -147,6 +149,26 @@ impl Inputs {
                 Lifetime::Until,
             ),
             (None, None, None) => Lifetime::Permanent,
+        }
+    }
+
+    /// Whether a result could be kept at all, were nothing to change.
+    pub fn is_storable(&self) -> bool {
+        self.instability().is_none() && !matches!(self.lifetime(), Lifetime::None(_))
+    }
+
+    /// Why these observations may not describe the result, if they may not.
+    pub fn instability(&self) -> Option<&str> {
+        if self.unstable.is_some() {
+            self.unstable.as_deref()
+        } else if self.unanswered_requests > 0 {
+            Some("it did not wait for an upstream reply")
+        } else if self.files.overflowed() {
+            Some("it touched more files than the host keeps track of")
+        } else if self.files.unsettled() {
+            Some("a file that it read had changed less than 2 s before")
+        } else {
+            None
         }
     }
 

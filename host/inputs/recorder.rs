@@ -50,6 +50,16 @@ impl Recorder {
         }
     }
 
+    /// Until `answered` is called, the result is not stored.
+    pub fn requested(&self) {
+        self.inputs().unanswered_requests += 1;
+    }
+
+    pub fn answered(&self) {
+        let unanswered = &mut self.inputs().unanswered_requests;
+        *unanswered = unanswered.saturating_sub(1);
+    }
+
     pub fn upstream(&self, terms: UpstreamTerms) {
         let upstream = &mut self.inputs().upstream;
         *upstream = Some(upstream.map_or(terms, |earlier| earlier.strictest(terms)));

@@ -1,0 +1,97 @@
+//! One live instance of a provider.
+
+use std::sync::Arc;
+
+use wasmtime::component::{ComponentExportIndex, ComponentNamedList, Lift, Lower, TypedFunc};
+use wasmtime::{Store, UpdateDeadline};
+
+use super::Component;
+use super::capabilities::{Guest, Terms};
+use crate::account::Account;
+use crate::config::Size;
+use crate::inputs::Recorder;
+
+pub struct Instance {
+    store: Store<Guest>,
+    exports: Option<wasmtime::component::Instance>,
+}
+
+impl Instance {
+    /// Runs nothing yet, so that the caller has the guest's output even if starting traps.
+    pub fn new(
+        terms: &Arc<Terms>,
+        account: &Arc<Account>,
+        recorder: Recorder,
+    ) -> wasmtime::Result<Self> {
+        let guest = Guest::new(terms.clone(), account.clone(), recorder)?;
+        let mut store = Store::new(&terms.sandbox.engine, guest);
+        store.limiter(|guest| &mut guest.memory);
+        // A backstop for handles to the guest's own resources; the host's are counted apart.
+        store.set_max_component_handles(terms.limits.handles.saturating_mul(16));
+        store.epoch_deadline_callback(|mut store| {
+            store.data_mut().keep_ticking();
+            // Tokio's own yield lets it poll for I/O before it resumes the guest.
+            Ok(UpdateDeadline::YieldCustom(
+                1,
+                Box::pin(tokio::task::yield_now()),
+            ))
+        });
+        Ok(Self {
+            store,
+            exports: None,
+        })
+    }
+
+    /// Starts the instance if need be, and finds one of its functions.
+    pub async fn function<P, R>(
+        &mut self,
+        component: &Component,
+        export: &ComponentExportIndex,
+    ) -> wasmtime::Result<TypedFunc<P, R>>
+    where
+        P: ComponentNamedList + Lower,
+        R: ComponentNamedList + Lift,
+    {
+        let exports = match self.exports {
+            Some(exports) => exports,
+            None => {
+                self.arm_interrupt();
+                *self
+                    .exports
+                    .insert(component.linked.instantiate_async(&mut self.store).await?)
+            }
+        };
+        exports.get_typed_func(&mut self.store, export)
+    }
+
+    /// The host copies at most `max_size` out of the guest at a time.
+    pub async fn call<P, R>(
+        &mut self,
+        function: TypedFunc<P, R>,
+        arguments: P,
+        max_size: Size,
+    ) -> wasmtime::Result<R>
+    where
+        P: ComponentNamedList + Lower + Send + Sync,
+        R: ComponentNamedList + Lift + Send + Sync + 'static,
+    {
+        self.store.set_hostcall_fuel(max_size.get());
+        self.arm_interrupt();
+        let result = function.call_async(&mut self.store, arguments).await;
+        self.store.data_mut().end_call();
+        result
+    }
+
+    pub fn guest(&self) -> &Guest {
+        self.store.data()
+    }
+
+    pub fn act_for(&mut self, account: &Arc<Account>) {
+        self.store.data_mut().account.clone_from(account);
+    }
+
+    fn arm_interrupt(&mut self) {
+        self.store.set_epoch_deadline(1);
+        self.guest().terms.sandbox.ticker.request_tick();
+    }
+}

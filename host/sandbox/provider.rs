@@ -1,0 +1,307 @@
+//! The contract's four calls, each within the plugin's limits.
+
+use std::sync::Arc;
+
+use tokio::time::{Instant, timeout_at};
+use wasmtime::component::{ComponentExportIndex, ComponentNamedList, Lift, Lower, TypedFunc};
+use wasmtime::{Trap, WasmBacktrace};
+
+use super::admission::{Admission, Admitted};
+use super::bindings::{self, types};
+use super::capabilities::Terms;
+use super::instance::Instance;
+use super::limits::Limit;
+use super::warm::{Warm, WarmPool, is_worth_keeping};
+use super::{Component, PluginLog, Sandbox};
+use crate::account::Account;
+use crate::config::Config;
+use crate::content::{AskedHints, Content, Request, Resource, ResourceTemplate, Variable};
+use crate::inputs::{Inputs, Recorder};
+
+/// A component with one plugin's grants, limits and configuration.
+pub struct Provider {
+    component: Arc<Component>,
+    terms: Arc<Terms>,
+    admission: Admission,
+    warm: WarmPool,
+}
+
+/// What came of a call, and what the call observed on the way.
+pub struct Called<T> {
+    pub outcome: Result<T, Failure>,
+    pub inputs: Inputs,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Failure {
+    /// The only message that a client may see.
+    #[error("{0}")]
+    InvalidRequest(String),
+    #[error("{0}")]
+    Failed(String),
+    #[error("busy: {0}")]
+    Busy(String),
+}
+
+pub struct Offer {
+    pub resources: Vec<Resource>,
+    pub templates: Vec<ResourceTemplate>,
+    pub hints: AskedHints,
+}
+
+/// With no contents, there is no such resource.
+#[derive(Default)]
+pub struct Reading {
+    pub contents: Vec<Content>,
+    pub hints: AskedHints,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Verdict {
+    pub allowed: bool,
+    pub asked_about_account: bool,
+    pub private_upstream: bool,
+}
+
+/// Every function of the contract returns this.
+type Returns<T> = (Result<T, types::ProviderError>,);
+
+/// A new instance after its first call.
+struct Used<'a, P, T> {
+    instance: Instance,
+    function: TypedFunc<P, Returns<T>>,
+    _admitted: Admitted<'a>,
+}
+
+impl Provider {
+    /// Checks the grants of plugin `id`, and runs nothing yet.
+    pub async fn new(
+        sandbox: Arc<Sandbox>,
+        component: Arc<Component>,
+        id: &str,
+        config: &Config,
+    ) -> anyhow::Result<Self> {
+        let terms = Terms::new(sandbox, id, config).await?;
+        Ok(Self {
+            component,
+            admission: Admission::new(terms.limits.concurrency),
+            warm: WarmPool::new(terms.limits.concurrency.into()),
+            terms: Arc::new(terms),
+        })
+    }
+
+    pub fn component(&self) -> &Arc<Component> {
+        &self.component
+    }
+
+    pub fn log(&self) -> &PluginLog {
+        &self.terms.log
+    }
+
+    pub async fn catalog(&self, account: &Arc<Account>) -> Called<Offer> {
+        let recorder = self.terms.recorder();
+        let export = &self.component.get_resources;
+        let returned = self
+            .call_new(export, (), Limit::Catalog, account, &recorder)
+            .await;
+        Called {
+            outcome: returned.and_then(|(catalog, _)| bindings::offer(catalog, &recorder)),
+            inputs: recorder.finish(),
+        }
+    }
+
+    /// Always in a new instance, so that nothing unobserved can get into the result.
+    pub async fn content(
+        &self,
+        request: &Request,
+        mime_type: Option<&str>,
+        account: &Arc<Account>,
+    ) -> Called<Reading> {
+        let recorder = self.terms.recorder();
+        let (export, arguments) = (
+            &self.component.get_resource_content,
+            (bindings::request(request),),
+        );
+        let returned = self
+            .call_new(export, arguments, Limit::Result, account, &recorder)
+            .await;
+        Called {
+            outcome: returned.and_then(|(found, _)| match found {
+                Some(result) => bindings::reading(result, &request.uri, mime_type, &recorder),
+                None => Ok(Reading::default()),
+            }),
+            inputs: recorder.finish(),
+        }
+    }
+
+    pub async fn check_access(
+        &self,
+        request: &Request,
+        account: &Arc<Account>,
+    ) -> Result<Verdict, Failure> {
+        let sandbox = &self.terms.sandbox;
+        if let Some(mut warm) = self.warm.take(account, sandbox) {
+            warm.instance.act_for(account);
+            let arguments = (bindings::request(request),);
+            let call = warm
+                .instance
+                .call(warm.check_access, arguments, self.terms.limits.result);
+            match timeout_at(self.deadline(), call).await {
+                Ok(Ok((returned,))) => {
+                    let verdict = verdict(returned.map_err(bindings::failure)?, &warm.instance);
+                    if is_worth_keeping(&warm.instance, sandbox) {
+                        self.warm.put(warm);
+                    }
+                    return Ok(verdict);
+                }
+                Err(_elapsed) => return Err(self.limit_hit(Limit::Timeout)),
+                // What earlier calls left behind may be the cause, so it gets a second try.
+                Ok(Err(_trap)) => {}
+            }
+        }
+        Box::pin(self.check_access_anew(request, account)).await
+    }
+
+    /// None if the provider leaves completion to the host.
+    pub async fn complete(
+        &self,
+        template: &str,
+        partial: &Variable,
+        known: &[Variable],
+        account: &Arc<Account>,
+    ) -> Option<Result<Vec<String>, Failure>> {
+        let export = self.component.complete.as_ref()?;
+        let known: Vec<_> = known.iter().map(bindings::variable).collect();
+        let arguments = (template.to_owned(), bindings::variable(partial), known);
+        let recorder = self.terms.recorder();
+        let returned = self
+            .call_new(export, arguments, Limit::Result, account, &recorder)
+            .await;
+        Some(returned.map(|(values, _)| values))
+    }
+
+    async fn check_access_anew(
+        &self,
+        request: &Request,
+        account: &Arc<Account>,
+    ) -> Result<Verdict, Failure> {
+        let (sandbox, recorder) = (&self.terms.sandbox, self.terms.recorder());
+        let (export, arguments) = (&self.component.check_access, (bindings::request(request),));
+        let (access, used) = self
+            .call_new(export, arguments, Limit::Result, account, &recorder)
+            .await?;
+        let verdict = verdict(access, &used.instance);
+        if is_worth_keeping(&used.instance, sandbox)
+            && let Ok(slots) = sandbox
+                .warm_slots
+                .clone()
+                .try_acquire_many_owned(self.component.slots)
+        {
+            self.warm.put(Warm {
+                instance: used.instance,
+                check_access: used.function,
+                _slots: slots,
+            });
+        }
+        Ok(verdict)
+    }
+
+    /// Calls `export` in a new instance. `size_limit` is the one that bounds its result.
+    async fn call_new<P, T>(
+        &self,
+        export: &ComponentExportIndex,
+        arguments: P,
+        size_limit: Limit,
+        account: &Arc<Account>,
+        recorder: &Recorder,
+    ) -> Result<(T, Used<'_, P, T>), Failure>
+    where
+        P: ComponentNamedList + Lower + Send + Sync,
+        T: Lift + Send + Sync + 'static,
+    {
+        let Terms {
+            sandbox, limits, ..
+        } = &*self.terms;
+        let admission = self
+            .admission
+            .admit(sandbox, self.component.slots, limits.timeout.0);
+        let admitted = admission.await.map_err(|limit| self.limit_hit(limit))?;
+        let mut instance = Instance::new(&self.terms, account, recorder.clone())
+            .map_err(|error| Failure::Failed(format!("{error:#}")))?;
+        let max_size = if size_limit == Limit::Catalog {
+            limits.catalog
+        } else {
+            limits.result
+        };
+        let call = async {
+            let function = instance
+                .function::<P, Returns<T>>(&self.component, export)
+                .await?;
+            wasmtime::Result::Ok((
+                function,
+                instance.call(function, arguments, max_size).await?,
+            ))
+        };
+        let finished = timeout_at(self.deadline(), call).await;
+        let (function, (returned,)) = finished
+            .unwrap_or_else(|_elapsed| Err(Limit::Timeout.into()))
+            .map_err(|error| self.stopped(&error, size_limit, &instance))?;
+        let used = Used {
+            instance,
+            function,
+            _admitted: admitted,
+        };
+        Ok((returned.map_err(bindings::failure)?, used))
+    }
+
+    /// Says why a guest stopped. An exception is a bare trap, explained only by its output.
+    fn stopped(&self, error: &wasmtime::Error, size_limit: Limit, instance: &Instance) -> Failure {
+        if let Some(limit) = Limit::behind(error, size_limit) {
+            return self.limit_hit(limit);
+        }
+        let ran = error.is::<Trap>() || error.is::<WasmBacktrace>();
+        let cause = if ran {
+            error.root_cause().to_string()
+        } else {
+            format!("{error:#}")
+        };
+        Failure::Failed(match instance.guest().output.last_lines() {
+            lines if lines.is_empty() => format!("it stopped: {cause}"),
+            lines => format!("it stopped: {cause}; its last output was:\n{lines}"),
+        })
+    }
+
+    fn limit_hit(&self, limit: Limit) -> Failure {
+        limit.failure(&self.terms.id, &self.terms.limits)
+    }
+
+    fn deadline(&self) -> Instant {
+        Instant::now() + self.terms.limits.timeout.0
+    }
+}
+
+impl Verdict {
+    /// For an outcome that may be another for the next caller.
+    pub const PERSONAL: Self = Self {
+        allowed: true,
+        asked_about_account: true,
+        private_upstream: false,
+    };
+
+    pub fn and(self, other: Self) -> Self {
+        Self {
+            allowed: self.allowed && other.allowed,
+            asked_about_account: self.asked_about_account || other.asked_about_account,
+            private_upstream: self.private_upstream || other.private_upstream,
+        }
+    }
+}
+
+fn verdict(access: types::Access, instance: &Instance) -> Verdict {
+    let inputs = instance.guest().recorder.inputs();
+    Verdict {
+        allowed: access == types::Access::Allowed,
+        asked_about_account: inputs.asked_about_account(),
+        private_upstream: inputs.private_upstream(),
+    }
+}
