@@ -1,0 +1,161 @@
+//! Follows `plugins.toml` and the enabled components while serving.
+
+use std::fs;
+use std::path::PathBuf;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use anyhow::ensure;
+use tokio::time::sleep;
+
+use super::state::off_thread;
+use super::{Service, State};
+use crate::config::{Config, Source};
+use crate::inputs::Stamp;
+use crate::watch::{Watch, folders_around};
+
+/// Files must stand still for this long, so that a save in several steps is read whole.
+const QUIET_TIME: Duration = Duration::from_millis(100);
+/// A plugin may be down only because its database or upstream is.
+const RETRY_DELAYS: [Duration; 2] = [Duration::from_secs(2), Duration::from_secs(60)];
+
+/// The files that the plugins are loaded from, as they were at one moment.
+struct Sources {
+    paths: Vec<PathBuf>,
+    stamps: Vec<Option<Stamp>>,
+    taken: SystemTime,
+    watch: Watch,
+}
+
+impl Service {
+    pub(super) async fn load_and_reload(self: Arc<Self>) {
+        if !self.options.watch {
+            return self.load_plugins().await;
+        }
+        let [mut retry_delay, longest_delay] = RETRY_DELAYS;
+        loop {
+            let sources = self.read_config().await;
+            let mut loading = pin!(self.load_plugins());
+            // A revoked token must not wait for a slow compile.
+            tokio::select! {
+                () = &mut loading => {}
+                () = sources.until_changed(false) => continue,
+            }
+            let any_down = self.state().slots.iter().any(|slot| slot.running.is_none());
+            tokio::select! {
+                () = sources.until_changed(true) => retry_delay = RETRY_DELAYS[0],
+                () = sleep(retry_delay), if any_down => retry_delay = longest_delay.min(retry_delay * 2),
+            }
+        }
+    }
+
+    /// Applies the file if it is valid. Stamps come first, so that no later edit is missed.
+    async fn read_config(self: &Arc<Self>) -> Sources {
+        loop {
+            let current = self.state().config.clone();
+            let (watcher, known) = (self.watcher.clone(), current.clone());
+            let (sources, read) = off_thread(move || {
+                let paths = source_paths(&known);
+                let watch = watcher.watch(paths.iter().flat_map(|path| folders_around(path)));
+                let (taken, stamps) = (SystemTime::now(), stamps(&paths));
+                (
+                    Sources {
+                        paths,
+                        stamps,
+                        taken,
+                        watch,
+                    },
+                    read_whole(&known),
+                )
+            })
+            .await;
+            match read {
+                Ok(config) if config != *current => self.apply(config).await,
+                unchanged_or_broken => {
+                    self.note_problem(unchanged_or_broken.err()).await;
+                    return sources;
+                }
+            }
+        }
+    }
+
+    async fn apply(self: &Arc<Self>, config: Config) {
+        if config.limits != self.state().config.limits {
+            tracing::warn!("the change to [limits] takes effect at the next start");
+        }
+        self.cache.set_capacity(config.cache.memory.get());
+        self.update(|state| state.configure(Arc::new(config))).await;
+        tracing::info!("reloaded the configuration");
+    }
+
+    async fn note_problem(self: &Arc<Self>, error: Option<anyhow::Error>) {
+        let problem = error.map(|error| format!("{error:#}"));
+        if problem != self.state().config_problem {
+            if let Some(problem) = &problem {
+                tracing::error!("keeping the last good configuration: {problem}");
+            }
+            self.update(|state: &mut State| state.config_problem = problem)
+                .await;
+        }
+    }
+}
+
+impl Sources {
+    /// A file that was new when stamped can change and keep its stamp. With
+    /// `distrust_new`, any event then counts; loading again compares contents.
+    async fn until_changed(&self, distrust_new: bool) {
+        let is_doubtful = distrust_new
+            && self
+                .stamps
+                .iter()
+                .flatten()
+                .any(|stamp| !stamp.settled(self.taken));
+        let mut seen = stamps(&self.paths);
+        while seen == self.stamps {
+            self.watch.woken().await;
+            seen = stamps(&self.paths);
+            if is_doubtful {
+                break;
+            }
+        }
+        loop {
+            sleep(QUIET_TIME).await;
+            if std::mem::replace(&mut seen, stamps(&self.paths)) == seen {
+                return;
+            }
+        }
+    }
+}
+
+fn read_whole(current: &Config) -> anyhow::Result<Config> {
+    let config = Config::load(&current.path)?;
+    let blank = Config {
+        path: current.path.clone(),
+        ..Config::default()
+    };
+    ensure!(
+        config != blank || *current == blank,
+        "{} has no settings, as if it were half written; to stop a plugin, set `enabled = false`",
+        current.path.display()
+    );
+    Ok(config)
+}
+
+fn source_paths(config: &Config) -> Vec<PathBuf> {
+    let components =
+        config
+            .enabled_plugins()
+            .filter_map(|(id, plugin)| match plugin.source(id, config) {
+                Source::File(path) => Some(path),
+                Source::Builtin(_) => None,
+            });
+    components.chain([config.path.clone()]).collect()
+}
+
+fn stamps(paths: &[PathBuf]) -> Vec<Option<Stamp>> {
+    paths
+        .iter()
+        .map(|path| fs::metadata(path).ok().as_ref().map(Stamp::of))
+        .collect()
+}

@@ -1,0 +1,239 @@
+//! One consistent view of the configuration, the plugins and their routes.
+
+use std::sync::Arc;
+
+use tokio::sync::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use super::Service;
+use super::catalog::Listing;
+use crate::account::Account;
+use crate::auth::Authenticator;
+use crate::config::{Config, PluginConfig};
+use crate::routing::{Catalog, Claim, Router, Uri};
+use crate::sandbox::Provider;
+
+#[derive(Clone)]
+pub struct State {
+    pub config: Arc<Config>,
+    pub auth: Arc<Authenticator>,
+    /// The enabled plugins in the order of the file, which is how the router knows them.
+    pub slots: Vec<Slot>,
+    pub router: Arc<Router>,
+    /// Why the file on disk is not the configuration in use, if it is not.
+    pub config_problem: Option<String>,
+    /// False until the first plugins are in, so that no request sees half of them.
+    pub(super) is_open: bool,
+}
+
+#[derive(Clone)]
+pub struct Slot {
+    pub id: String,
+    /// The newest entry. Its `roles` and `uris` apply even to an older running version.
+    pub config: Arc<PluginConfig>,
+    pub running: Option<Running>,
+    /// Why the newest version is not the one running.
+    pub problem: Option<String>,
+}
+
+#[derive(Clone)]
+pub struct Running {
+    pub plugin: Arc<Plugin>,
+    /// The last good catalog for an anonymous caller.
+    pub(super) listing: Arc<Listing>,
+}
+
+/// One loaded version of a plugin. Calls under way keep it alive after it is replaced.
+pub struct Plugin {
+    pub id: String,
+    pub config: Arc<PluginConfig>,
+    /// The component's SHA-256, in hex.
+    pub digest: String,
+    pub provider: Provider,
+    /// Part of every cache key, so that no other version's results are ever found.
+    pub(super) generation: u64,
+    pub(super) refreshing: Mutex<()>,
+    pub(super) retired: CancellationToken,
+}
+
+impl State {
+    pub(super) fn initial(config: Arc<Config>) -> Self {
+        let slots = slots_for(&config, &[]);
+        Self {
+            auth: Arc::new(Authenticator::new(config.clone(), None)),
+            router: Arc::new(Router::new(claims(&slots))),
+            slots,
+            config,
+            config_problem: None,
+            is_open: false,
+        }
+    }
+
+    /// Applies accounts, roles and removals at once. Running plugins go on until replaced.
+    pub(super) fn configure(&mut self, config: Arc<Config>) {
+        self.auth = Arc::new(Authenticator::new(config.clone(), Some(&self.auth)));
+        self.slots = slots_for(&config, &self.slots);
+        self.config = config;
+        self.config_problem = None;
+    }
+
+    pub fn is_loading(&self) -> bool {
+        !self.is_open || self.slots.iter().any(Slot::is_loading)
+    }
+
+    /// The plugin at `index`, if it is serving.
+    pub fn serving(&self, index: usize) -> Option<&Running> {
+        let running = self.slots[index].running.as_ref();
+        running.filter(|_| self.router.refusal(index).is_none())
+    }
+
+    /// What is wrong with the plugin at `index`, with the remedy.
+    pub fn problem(&self, index: usize) -> Option<&str> {
+        self.slots[index]
+            .problem
+            .as_deref()
+            .or(self.router.refusal(index))
+    }
+
+    pub fn position(&self, id: &str) -> Option<usize> {
+        self.slots.iter().position(|slot| slot.id == id)
+    }
+
+    /// The serving plugins whose `roles` let `account` in.
+    pub(super) fn open_to(&self, account: &Account) -> impl Iterator<Item = (usize, &Running)> {
+        (0..self.slots.len())
+            .filter(|index| self.slots[*index].admits(account))
+            .filter_map(|index| Some((index, self.serving(index)?)))
+    }
+
+    pub(super) fn running_mut(&mut self, plugin: &Plugin) -> Option<&mut Running> {
+        let mut running = self
+            .slots
+            .iter_mut()
+            .filter_map(|slot| slot.running.as_mut());
+        running.find(|running| running.plugin.generation == plugin.generation)
+    }
+
+    pub(super) fn plugins(&self) -> impl Iterator<Item = &Running> {
+        self.slots.iter().filter_map(|slot| slot.running.as_ref())
+    }
+
+    pub(super) fn running(&self, generation: u64) -> Option<&Running> {
+        self.plugins()
+            .find(|running| running.plugin.generation == generation)
+    }
+
+    /// Brings the router up to date with the slots.
+    pub(super) async fn reroute(&mut self) {
+        let claims = claims(&self.slots);
+        if !self.router.is_for(&claims) {
+            self.router = Arc::new(off_thread(|| Router::new(claims)).await);
+        }
+    }
+}
+
+impl Slot {
+    pub fn is_loading(&self) -> bool {
+        self.running.is_none() && self.problem.is_none()
+    }
+
+    pub(super) fn admits(&self, account: &Account) -> bool {
+        let roles = &self.config.roles;
+        roles.is_empty() || roles.iter().any(|role| account.roles.contains(role))
+    }
+}
+
+impl Running {
+    pub fn catalog(&self) -> &Arc<Catalog> {
+        &self.listing.catalog
+    }
+}
+
+impl Service {
+    /// Publishes a changed copy of the state.
+    pub(super) async fn update(self: &Arc<Self>, change: impl FnOnce(&mut State)) {
+        let _turn = self.publishing.lock().await;
+        let mut next = State::clone(&self.state());
+        change(&mut next);
+        next.reroute().await;
+        self.publish(next);
+    }
+
+    /// The caller holds `publishing`.
+    pub(super) fn publish(self: &Arc<Self>, next: State) {
+        let next = Arc::new(next);
+        let previous = self.state.swap(next.clone());
+        self.published.send_replace(());
+
+        for (index, slot) in next.slots.iter().enumerate() {
+            let before = previous
+                .position(&slot.id)
+                .and_then(|index| previous.problem(index));
+            if let Some(problem) = next
+                .problem(index)
+                .filter(|problem| before != Some(problem))
+            {
+                super::load::report(&slot.id, problem, next.serving(index).is_some());
+            }
+        }
+        let is_in =
+            |state: &State, running: &Running| state.running(running.plugin.generation).is_some();
+        for new in next.plugins().filter(|running| !is_in(&previous, running)) {
+            self.started(new);
+        }
+        let gone: Vec<_> = previous
+            .plugins()
+            .filter(|running| !is_in(&next, running))
+            .collect();
+        gone.iter()
+            .for_each(|running| running.plugin.retired.cancel());
+        let gone: Vec<_> = gone
+            .iter()
+            .map(|running| running.plugin.generation)
+            .collect();
+        if !gone.is_empty() {
+            let service = self.clone();
+            tokio::task::spawn_blocking(move || service.cache.remove_generations(&gone));
+        }
+    }
+}
+
+/// Runs work that may take long without holding up requests.
+pub(super) async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await {
+        Ok(value) => value,
+        Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
+        // The runtime is shutting down, and is about to drop this task too.
+        Err(_) => std::future::pending().await,
+    }
+}
+
+fn slots_for(config: &Config, previous: &[Slot]) -> Vec<Slot> {
+    let slot = |(id, entry): (&String, &PluginConfig)| {
+        let before = previous.iter().find(|slot| slot.id == *id);
+        Slot {
+            id: id.clone(),
+            config: Arc::new(entry.clone()),
+            running: before.and_then(|slot| slot.running.clone()),
+            problem: before.and_then(|slot| slot.problem.clone()),
+        }
+    };
+    config.enabled_plugins().map(slot).collect()
+}
+
+fn claims(slots: &[Slot]) -> Vec<Claim> {
+    let claim = |slot: &Slot| Claim {
+        id: slot.id.clone(),
+        prefixes: slot
+            .config
+            .uris
+            .iter()
+            .flat_map(|prefix| Uri::parse(prefix))
+            .collect(),
+        catalog: slot
+            .running
+            .as_ref()
+            .map(|running| running.catalog().clone()),
+    };
+    slots.iter().map(claim).collect()
+}

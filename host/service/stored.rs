@@ -1,0 +1,248 @@
+//! Step four of a read: the cache, and on a miss the provider.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+
+use super::access::Granted;
+use super::catalog::Listing;
+use super::{Plugin, ReadError, Service};
+use crate::account::Account;
+use crate::cache::{Entry, Key, Lead, Lookup};
+use crate::content::{AskedHints, Content, Request};
+use crate::inputs::Inputs;
+use crate::routing::Uri;
+use crate::sandbox::{Failure, Reading};
+
+/// Turns a content into what a reply carries.
+pub type Encoder = fn(&Content) -> Bytes;
+
+/// Contents and callers' own catalogs share one cache, and so one budget.
+pub enum Stored {
+    Contents(Contents),
+    Catalog(Arc<Listing>),
+}
+
+pub struct Contents {
+    pub parts: Box<[Part]>,
+    pub hints: AskedHints,
+}
+
+pub struct Part {
+    pub encoded: Bytes,
+    /// Set if it is not the URI that was asked for, and so needs a check of its own.
+    pub other_uri: Option<Uri>,
+}
+
+/// Where a read's contents came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Hit,
+    /// From the cache, past its lifetime, while a new result is made.
+    Stale,
+    Miss,
+}
+
+/// A call that gave no contents. It is never stored, but subscribers watch its inputs.
+pub struct Unmade {
+    pub error: ReadError,
+    pub inputs: Arc<Inputs>,
+}
+
+type Made = Result<Arc<Entry<Stored>>, Unmade>;
+
+impl Service {
+    pub(super) async fn contents(
+        self: &Arc<Self>,
+        granted: &Granted<'_>,
+    ) -> Result<(Arc<Entry<Stored>>, Origin), Unmade> {
+        let Granted {
+            plugin,
+            account,
+            route,
+            ..
+        } = granted;
+        let stale_allowance = plugin.config.cache.stale_while_revalidate.0;
+        match self
+            .cache
+            .look_up(key(plugin, &route.request), account, stale_allowance)
+            .await
+        {
+            Lookup::Fresh(entry) => Ok((entry, Origin::Hit)),
+            Lookup::Stale(entry, lead) => {
+                if let Some(lead) = lead {
+                    self.revalidate(granted, entry.clone(), lead);
+                }
+                Ok((entry, Origin::Stale))
+            }
+            Lookup::Miss(lead) => {
+                // Boxed, so that hits do not carry a call's state around.
+                let make = self.make(
+                    plugin,
+                    &route.request,
+                    route.mime_type,
+                    account,
+                    lead.as_ref(),
+                );
+                let made = Box::pin(make).await;
+                lead.into_iter().for_each(Lead::land);
+                Ok((made?, Origin::Miss))
+            }
+        }
+    }
+
+    pub(super) async fn personal_listing(
+        &self,
+        plugin: &Plugin,
+        account: &Arc<Account>,
+    ) -> Option<Arc<Listing>> {
+        // No resource has an empty URI.
+        let key = Key {
+            generation: plugin.generation,
+            template: "",
+            uri: "",
+        };
+        let lead = match self.cache.look_up(key, account, Duration::ZERO).await {
+            Lookup::Fresh(entry) | Lookup::Stale(entry, _) => {
+                return Some(entry.value.listing().clone());
+            }
+            Lookup::Miss(lead) => lead,
+        };
+        let made = Box::pin(plugin.listing(account)).await.map(Arc::new);
+        match &made {
+            Ok(listing) => {
+                let (value, weight) = (Stored::Catalog(listing.clone()), listing.catalog.weight());
+                self.cache
+                    .store(key, value, weight, listing.inputs.clone(), lead.as_ref());
+            }
+            Err(error) => plugin
+                .provider
+                .log()
+                .outcome(&format!("no list for {}: {error:#}", account.label())),
+        }
+        lead.into_iter().for_each(Lead::land);
+        made.ok()
+    }
+
+    async fn make(
+        &self,
+        plugin: &Plugin,
+        request: &Request,
+        mime_type: Option<&str>,
+        account: &Arc<Account>,
+        lead: Option<&Lead>,
+    ) -> Made {
+        let called = plugin.provider.content(request, mime_type, account).await;
+        let inputs = Arc::new(called.inputs);
+        let error = match called
+            .outcome
+            .and_then(|reading| self.serialise(reading, request))
+        {
+            Ok(contents) if contents.parts.is_empty() => ReadError::NotFound,
+            Ok(contents) => {
+                let weight = contents.parts.iter().map(Part::weight).sum();
+                return Ok(self.cache.store(
+                    key(plugin, request),
+                    Stored::Contents(contents),
+                    weight,
+                    inputs,
+                    lead,
+                ));
+            }
+            Err(failure) => ReadError::of(plugin, failure),
+        };
+        Err(Unmade { error, inputs })
+    }
+
+    fn revalidate(self: &Arc<Self>, granted: &Granted<'_>, stale: Arc<Entry<Stored>>, lead: Lead) {
+        let (service, plugin, account) = (
+            self.clone(),
+            granted.plugin.clone(),
+            granted.account.clone(),
+        );
+        let (request, mime_type) = (
+            granted.route.request.clone(),
+            granted.route.mime_type.map(str::to_owned),
+        );
+        tokio::spawn(async move {
+            match service
+                .make(
+                    &plugin,
+                    &request,
+                    mime_type.as_deref(),
+                    &account,
+                    Some(&lead),
+                )
+                .await
+            {
+                // A failure says nothing of the content, so the old one may serve out its time.
+                Err(Unmade {
+                    error: error @ (ReadError::Failed { .. } | ReadError::Busy { .. }),
+                    ..
+                }) => {
+                    plugin
+                        .provider
+                        .log()
+                        .outcome(&format!("{} was not renewed: {error}", request.uri));
+                }
+                _ => service.cache.supersede(&stale, &lead),
+            }
+            lead.land();
+        });
+    }
+
+    fn serialise(&self, reading: Reading, request: &Request) -> Result<Contents, Failure> {
+        let part = |content: &Content| {
+            let other_uri = (content.uri != request.uri).then(|| Uri::parse(&content.uri));
+            let malformed =
+                |error| Failure::Failed(format!("one of its contents is misnamed: {error}"));
+            Ok(Part {
+                other_uri: other_uri.transpose().map_err(malformed)?,
+                encoded: (self.options.encode)(content),
+            })
+        };
+        Ok(Contents {
+            parts: reading
+                .contents
+                .iter()
+                .map(part)
+                .collect::<Result<_, _>>()?,
+            hints: reading.hints,
+        })
+    }
+}
+
+impl Stored {
+    pub fn contents(&self) -> &Contents {
+        match self {
+            Self::Contents(contents) => contents,
+            Self::Catalog(_) => unreachable!("only a catalog's key has an empty URI"),
+        }
+    }
+
+    fn listing(&self) -> &Arc<Listing> {
+        match self {
+            Self::Catalog(listing) => listing,
+            Self::Contents(_) => unreachable!("a resource's key has a URI"),
+        }
+    }
+}
+
+impl Part {
+    fn weight(&self) -> usize {
+        // Allocators round up to size classes that are as much as a quarter apart.
+        let encoded = self.encoded.len() + self.encoded.len() / 8;
+        2 * size_of::<Self>()
+            + encoded
+            + self.other_uri.as_ref().map_or(0, |uri| uri.as_str().len())
+    }
+}
+
+fn key<'a>(plugin: &Plugin, request: &'a Request) -> Key<'a> {
+    Key {
+        generation: plugin.generation,
+        template: request.template.as_deref().unwrap_or_default(),
+        uri: &request.uri,
+    }
+}

@@ -1,0 +1,234 @@
+//! Wakes tasks when something in the folders that they care about may have changed.
+//!
+//! A wake-up is only a hint to look again: freshness never depends on one. Folders are
+//! watched, not files, because editors and deployments replace files by renaming.
+
+use std::collections::HashSet;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use foldhash::HashMap;
+use notify::event::ModifyKind;
+use notify::{Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+/// Ends the search where links form a loop.
+const MAX_LINKS: usize = 40;
+/// For folders that the system will not watch, as when its limit on watches is reached.
+const POLL_INTERVAL: Duration = Duration::from_millis(800);
+
+#[derive(Default)]
+pub struct Watcher {
+    /// Started on first use. Its thread delivers events while `watch` waits for it,
+    /// so it has a lock apart from `listeners`.
+    system: Mutex<System>,
+    listeners: Arc<Mutex<Listeners>>,
+}
+
+/// Stops watching when it is dropped.
+pub struct Watch {
+    watcher: Arc<Watcher>,
+    id: usize,
+    folders: Vec<PathBuf>,
+    wake: Arc<Notify>,
+    must_poll: bool,
+}
+
+#[derive(Default)]
+struct System {
+    watcher: Option<RecommendedWatcher>,
+    has_warned: bool,
+}
+
+type Listeners = HashMap<PathBuf, Folder>;
+
+#[derive(Default)]
+struct Folder {
+    wakes: HashMap<usize, Arc<Notify>>,
+    /// A watch sticks to the inode, so a folder that was replaced needs a new one.
+    watched_inode: Option<u64>,
+}
+
+/// The folders in which a change could alter what `path` leads to or holds: its own, and
+/// that of each link on the way.
+pub fn folders_around(path: &Path) -> Vec<PathBuf> {
+    let mut folders = Vec::new();
+    // Without a trailing slash, which would make the system follow a link.
+    let mut unexplored = vec![path.components().collect::<PathBuf>()];
+    for _ in 0..MAX_LINKS {
+        let Some(path) = unexplored.pop() else { break };
+        folders.extend(
+            path.ancestors()
+                .skip(1)
+                .find(|folder| folder.is_dir())
+                .map(Path::to_owned),
+        );
+        for link in path.ancestors() {
+            if let (Ok(target), Some(folder)) = (link.read_link(), link.parent()) {
+                folders.push(folder.to_owned());
+                unexplored.push(folder.join(target));
+            }
+        }
+    }
+    folders
+}
+
+impl Watcher {
+    /// Blocks while the system sets up each watch.
+    pub fn watch(self: &Arc<Self>, folders: impl IntoIterator<Item = PathBuf>) -> Watch {
+        // The system reports a folder under one name, however many lead to it.
+        let real: HashSet<_> = folders
+            .into_iter()
+            .filter_map(|f| f.canonicalize().ok())
+            .collect();
+        let wake = Arc::new(Notify::new());
+        let id = Arc::as_ptr(&wake) as usize;
+        let mut must_poll = false;
+        for folder in &real {
+            let mut system = self.system.lock();
+            self.listeners
+                .lock()
+                .entry(folder.clone())
+                .or_default()
+                .wakes
+                .insert(id, wake.clone());
+            if let Err(error) = system.ensure_watched(folder, &self.listeners) {
+                must_poll = true;
+                if !std::mem::replace(&mut system.has_warned, true) {
+                    tracing::warn!("some folders cannot be watched, and are polled: {error}");
+                }
+            }
+        }
+        Watch {
+            watcher: self.clone(),
+            id,
+            folders: real.into_iter().collect(),
+            wake,
+            must_poll,
+        }
+    }
+
+    fn release(&self, id: usize, folder: &Path) {
+        let mut system = self.system.lock();
+        let mut listeners = self.listeners.lock();
+        let Some(remaining) = listeners.get_mut(folder) else {
+            return;
+        };
+        remaining.wakes.remove(&id);
+        if remaining.wakes.is_empty() {
+            listeners.remove(folder);
+            drop(listeners);
+            system.unwatch(folder);
+        }
+    }
+}
+
+impl Watch {
+    /// Returns at once if there was an event since the last call.
+    pub async fn woken(&self) {
+        match self.must_poll {
+            true => drop(tokio::time::timeout(POLL_INTERVAL, self.wake.notified()).await),
+            false => self.wake.notified().await,
+        }
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        let (watcher, id, folders) = (
+            self.watcher.clone(),
+            self.id,
+            std::mem::take(&mut self.folders),
+        );
+        // The allocation is the id, so it must outlive the release.
+        let wake = self.wake.clone();
+        if let (false, Ok(runtime)) = (folders.is_empty(), tokio::runtime::Handle::try_current()) {
+            runtime.spawn_blocking(move || {
+                folders
+                    .iter()
+                    .for_each(|folder| watcher.release(id, folder));
+                drop(wake);
+            });
+        }
+    }
+}
+
+impl System {
+    fn ensure_watched(
+        &mut self,
+        folder: &Path,
+        listeners: &Arc<Mutex<Listeners>>,
+    ) -> notify::Result<()> {
+        let inode = folder.metadata()?.ino();
+        let note = |inode| {
+            let mut listeners = listeners.lock();
+            std::mem::replace(
+                &mut listeners
+                    .entry(folder.to_owned())
+                    .or_default()
+                    .watched_inode,
+                inode,
+            )
+        };
+        match note(Some(inode)) {
+            Some(watched) if watched == inode => return Ok(()),
+            Some(_) => self.unwatch(folder),
+            None => {}
+        }
+        self.add_watch(folder, listeners).inspect_err(|_| {
+            note(None);
+        })
+    }
+
+    fn add_watch(
+        &mut self,
+        folder: &Path,
+        listeners: &Arc<Mutex<Listeners>>,
+    ) -> notify::Result<()> {
+        let watcher = match &mut self.watcher {
+            Some(watcher) => watcher,
+            empty => {
+                let listeners = listeners.clone();
+                // Without the mask, each read of a file would be an event too.
+                let changes = notify::Config::default().with_event_kinds(EventKindMask::CORE);
+                empty.insert(RecommendedWatcher::new(
+                    move |event| wake(&mut listeners.lock(), event),
+                    changes,
+                )?)
+            }
+        };
+        watcher.watch(folder, RecursiveMode::NonRecursive)
+    }
+
+    fn unwatch(&mut self, folder: &Path) {
+        if let Some(watcher) = &mut self.watcher {
+            // Fails if the folder is gone, and then so is its watch.
+            watcher.unwatch(folder).ok();
+        }
+    }
+}
+
+fn wake(listeners: &mut Listeners, event: notify::Result<Event>) {
+    let wake_all = |folder: &Folder| folder.wakes.values().for_each(|wake| wake.notify_one());
+    let Some(event) = event.ok().filter(|event| !event.need_rescan()) else {
+        // Events were lost.
+        return listeners.values().for_each(wake_all);
+    };
+    for path in &event.paths {
+        // A folder that takes this one's place may get the same inode number.
+        let is_gone = matches!(
+            event.kind,
+            EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_))
+        );
+        if let Some(folder) = listeners.get_mut(path).filter(|_| is_gone) {
+            folder.watched_inode = None;
+        }
+        path.ancestors()
+            .take(2)
+            .filter_map(|folder| listeners.get(folder))
+            .for_each(wake_all);
+    }
+}
