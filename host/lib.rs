@@ -4,5 +4,20 @@
 //! benchmarks, and promises no stable interface. `ARCHITECTURE.md` has the code map.
 
 pub mod account;
+pub mod auth;
+pub mod builtin;
+pub mod cache;
+pub mod cli;
 pub mod clock;
+pub mod config;
+pub mod content;
+pub mod control;
 pub mod inputs;
+pub mod mcp;
+pub mod routing;
+pub mod sandbox;
+pub mod service;
+pub mod text;
+pub mod upstream;
+pub mod watch;
+pub mod web;

@@ -1,0 +1,85 @@
+//! `purvey serve`.
+
+use std::sync::Arc;
+
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::{Common, startup};
+use crate::control::Channel;
+use crate::service::Service;
+use crate::{mcp, web};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Serve at http://ADDR/mcp, not on stdio; ADDR is HOST:PORT, or a port on loopback
+    #[arg(long, value_name = "ADDR", conflicts_with = "name")]
+    http: Option<String>,
+    #[command(flatten)]
+    caller: startup::Caller,
+}
+
+pub async fn run(args: Args, common: &Common) -> anyhow::Result<()> {
+    let service = startup::start(startup::load_config(common)?, true)?;
+    stop_on_signal(&service)?;
+    let channel = Channel::open().inspect_err(|error| {
+        tracing::warn!("`purvey invalidate` will not reach this server: {error:#}");
+    });
+    let transport = async {
+        match &args.http {
+            Some(address) => mcp::http::serve(service.clone(), web::bind(address).await?).await,
+            None => {
+                let credential = args.caller.credential();
+                service.authenticate(&credential).await?;
+                tracing::info!("serving MCP on stdio");
+                Ok(mcp::stdio::serve(service.clone(), credential).await?)
+            }
+        }
+    };
+    let alongside = async {
+        let control = async {
+            if let Ok(channel) = &channel {
+                channel.serve(&service).await;
+            }
+        };
+        tokio::join!(control, announce(&service));
+        std::future::pending().await
+    };
+    tokio::select! {
+        ended = transport => ended,
+        never = alongside => never,
+    }
+}
+
+async fn announce(service: &Service) {
+    let state = startup::loaded(service).await;
+    if state.slots.is_empty() {
+        tracing::warn!("no plugin is enabled; `purvey plugins` shows what there is");
+    }
+    if let Some(jwt) = state.auth.jwt()
+        && let Err(error) = jwt.check_keys().await
+    {
+        tracing::warn!("cannot get the keys for [auth.jwt]: {error:#}");
+    }
+}
+
+/// The first signal lets requests finish. A second does not.
+fn stop_on_signal(service: &Arc<Service>) -> std::io::Result<()> {
+    let (mut interrupt, mut terminate) = (
+        signal(SignalKind::interrupt())?,
+        signal(SignalKind::terminate())?,
+    );
+    let stopping = service.stopping().clone();
+    tokio::spawn(async move {
+        for is_second in [false, true] {
+            tokio::select! {
+                _ = interrupt.recv() => {}
+                _ = terminate.recv() => {}
+            }
+            if is_second {
+                std::process::exit(1);
+            }
+            stopping.cancel();
+        }
+    });
+    Ok(())
+}

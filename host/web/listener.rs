@@ -1,0 +1,100 @@
+//! Accepts HTTP/1.1 and HTTP/2 connections, and ends them gracefully.
+
+use std::convert::Infallible;
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use futures::FutureExt;
+use http::{Request, Response};
+use hyper::body::{Body, Incoming};
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use hyper_util::server::conn::auto;
+use hyper_util::server::graceful::GracefulShutdown;
+use rustix::process::{Resource, getrlimit};
+use tokio::net::{TcpListener, TcpSocket, lookup_host};
+use tokio::sync::Semaphore;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+/// Longer than the 60 s for which proxies commonly keep an idle connection.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(75);
+/// How long requests under way have to finish once the server is stopping.
+const GRACE: Duration = Duration::from_secs(15);
+const BACKLOG: u32 = 4096;
+
+/// Listens on `HOST:PORT`, or on loopback if only a port is given.
+pub async fn bind(address: &str) -> anyhow::Result<TcpListener> {
+    let full = match address.trim_start_matches(':').parse::<u16>() {
+        Ok(port) => format!("127.0.0.1:{port}"),
+        Err(_) => address.to_owned(),
+    };
+    let listen = async {
+        let first = lookup_host(&full)
+            .await?
+            .min_by_key(|found| found.is_ipv6());
+        let first = first.context("it has no address")?;
+        let socket = if first.is_ipv6() {
+            TcpSocket::new_v6()
+        } else {
+            TcpSocket::new_v4()
+        }?;
+        socket.set_reuseaddr(true)?;
+        socket.bind(first)?;
+        anyhow::Ok(socket.listen(BACKLOG)?)
+    };
+    listen
+        .await
+        .with_context(|| format!("cannot listen on {address} (give a free HOST:PORT)"))
+}
+
+/// Serves until `stopping`. `handle` also gets the address that the request came in on.
+pub async fn serve<H, F, B>(listener: TcpListener, stopping: &CancellationToken, handle: H)
+where
+    H: Fn(Request<Incoming>, IpAddr) -> F + Clone + Send + 'static,
+    F: Future<Output = Response<B>> + Send + 'static,
+    B: Body<Data: Send, Error: Into<Box<dyn std::error::Error + Send + Sync>>> + Send + 'static,
+{
+    let mut protocol = auto::Builder::new(TokioExecutor::new());
+    protocol
+        .http1()
+        .timer(TokioTimer::new())
+        .header_read_timeout(IDLE_TIMEOUT);
+    let graceful = GracefulShutdown::new();
+    // Connections must leave descriptors for providers' files.
+    let descriptors = getrlimit(Resource::Nofile)
+        .current
+        .unwrap_or(u64::MAX)
+        .min(1 << 24);
+    let room = Arc::new(Semaphore::new(descriptors as usize / 2));
+
+    let accept = async || (room.clone().acquire_owned().await, listener.accept().await);
+    while let Some((place, accepted)) = stopping.run_until_cancelled(accept()).await {
+        let Ok((local, stream)) =
+            accepted.and_then(|(stream, _)| Ok((stream.local_addr()?, stream)))
+        else {
+            sleep(Duration::from_millis(50)).await;
+            continue;
+        };
+        stream.set_nodelay(true).ok();
+        let (handle, protocol, watcher) = (handle.clone(), protocol.clone(), graceful.watcher());
+        let stopping = stopping.clone();
+        tokio::spawn(async move {
+            // Hyper's own timeout starts only once it knows which protocol is spoken.
+            let first_byte = timeout(IDLE_TIMEOUT, stream.readable());
+            if let Some(Ok(_)) = stopping.run_until_cancelled(first_byte).await {
+                let service =
+                    service_fn(move |request| handle(request, local.ip()).map(Ok::<_, Infallible>));
+                watcher
+                    .watch(protocol.serve_connection(TokioIo::new(stream), service))
+                    .await
+                    .ok();
+            }
+            drop(place);
+        });
+    }
+    drop(listener);
+    timeout(GRACE, graceful.shutdown()).await.ok();
+}
