@@ -1,0 +1,3 @@
+module purvey
+
+go 1.25

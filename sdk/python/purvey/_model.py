@@ -1,0 +1,88 @@
+"""The values that a provider hands to the SDK."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal
+
+
+class InvalidRequest(Exception):
+    """The request is at fault. The client sees the message, unlike any other exception's."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cache:
+    """How a result may be cached. Rarely needed: the host sees what a result was made from."""
+
+    max_age: int | None = None
+    """Seconds for which the host may keep the result; 0 means never."""
+    tags: Sequence[str] = ()
+    """Names by which `purvey invalidate` drops the result."""
+    ttl_ms: int | None = None
+    """Milliseconds for which a client may treat the result as fresh."""
+    scope: Literal["private", "public"] | None = None
+
+    def __post_init__(self) -> None:
+        for name, value in (("max_age", self.max_age), ("ttl_ms", self.ttl_ms)):
+            if value is not None and not (isinstance(value, int) and 0 <= value < 2**32):
+                raise ValueError(f"{name} must be a whole number below 2**32, not {value!r}")
+        if isinstance(self.tags, str):
+            raise TypeError(f"tags must be a list, such as [{self.tags!r}]")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Annotations:
+    """Hints on how a client should use or show a resource."""
+
+    audience: Sequence[Literal["user", "assistant"]] = ()
+    priority: float | None = None
+    """From 0 (optional) to 1 (required)."""
+    last_modified: str | None = None
+    """An RFC 3339 timestamp."""
+
+
+@dataclass(frozen=True)
+class Icon:
+    """An image at an `https:` or `data:` URI."""
+
+    src: str
+    _: KW_ONLY
+    mime_type: str | None = None
+    sizes: Sequence[str] | None = None
+    theme: Literal["light", "dark"] | None = None
+
+
+@dataclass(frozen=True)
+class Resource:
+    """An entry of the catalog."""
+
+    uri: str
+    name: str
+    _: KW_ONLY
+    title: str | None = None
+    description: str | None = None
+    mime_type: str | None = None
+    size: int | None = None
+    annotations: Annotations | None = None
+    icons: Sequence[Icon] | None = None
+    meta: Mapping[str, object] | None = None
+
+
+@dataclass
+class Content:
+    """One part of a result: text, bytes or a JSON value."""
+
+    body: object
+    _: KW_ONLY
+    uri: str | None = None
+    """By default, the URI of the request."""
+    mime_type: str | None = None
+    """By default, the type that the catalog gives."""
+    meta: Mapping[str, object] | None = None
+
+
+@dataclass
+class Result:
+    """Anything that a resource's function may return, with cache metadata of its own."""
+
+    value: object
+    cache: Cache
