@@ -5,6 +5,7 @@
 
 pub mod account;
 pub mod auth;
+pub mod authoring;
 pub mod builtin;
 pub mod cache;
 pub mod cli;

@@ -1,5 +1,6 @@
 //! The one test binary: linking wasmtime is slow, so it is done once.
 
+mod authoring;
 mod external;
 mod files;
 mod prebuilt;

@@ -1,16 +1,21 @@
 //! The `purvey` command.
 
+mod add;
+mod build;
 mod check;
 mod enable;
 mod init;
+mod inspect;
 mod invalidate;
 mod list;
 mod logging;
+mod new;
 mod output;
 mod plugins;
 mod read;
 mod serve;
 mod startup;
+mod test;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -67,12 +72,22 @@ enum Command {
     Check,
     /// Show every plugin, also those that are not enabled
     Plugins,
+    /// Copy a component into the plugins folder, and write its entry
+    Add(add::Args),
+    /// Show a component's digest, its exports, and the grants that it may want
+    Inspect(inspect::Args),
     /// Turn a plugin on, keeping the file's comments
     Enable(enable::Args),
     /// Turn a plugin off, keeping the file's comments
     Disable(enable::Args),
     /// Drop the results with these tags from every running server of this configuration
     Invalidate(invalidate::Args),
+    /// Start a provider of your own, in a new folder
+    New(new::Args),
+    /// Build a provider's source into a component
+    Build(build::Args),
+    /// Check providers against the contract
+    Test(test::Args),
 }
 
 /// Marks an error as the configuration's, for the exit code.
@@ -114,9 +129,14 @@ impl Command {
             Self::Read(args) => read::run(args, common).await,
             Self::Check => check::run(common).await,
             Self::Plugins => plugins::run(common).await,
+            Self::Add(args) => add::run(&args, common),
+            Self::Inspect(args) => inspect::run(&args, common),
             Self::Enable(args) => enable::run(&args, true, common),
             Self::Disable(args) => enable::run(&args, false, common),
             Self::Invalidate(args) => invalidate::run(args, common).await,
+            Self::New(args) => new::run(&args, common),
+            Self::Build(args) => build::run(&args, common),
+            Self::Test(args) => test::run(args, common).await,
         }
     }
 }

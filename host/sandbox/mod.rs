@@ -24,7 +24,7 @@ use wasmtime::component::Linker;
 use budget::Budget;
 use capabilities::Guest;
 pub use component::Component;
-pub use interface::Interface;
+pub use interface::{Interface, RESOURCES};
 pub use log::PluginLog;
 pub use provider::{Called, Failure, Offer, Provider, Reading, Verdict};
 use ticker::Ticker;

@@ -1,3 +1,4 @@
 //! Tests that need other toolchains or servers. Run them with `-- --ignored`.
 
+mod languages;
 mod rust_sdk;
