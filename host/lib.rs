@@ -13,6 +13,7 @@ pub mod clock;
 pub mod config;
 pub mod content;
 pub mod control;
+pub mod database;
 pub mod inputs;
 pub mod mcp;
 pub mod routing;

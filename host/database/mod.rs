@@ -1,0 +1,148 @@
+//! Read-only queries on the databases that a plugin is granted.
+//!
+//! A query tells a [`Recorder`] what its result depends on, and stops in the database as soon
+//! as its future is dropped.
+
+mod postgres;
+mod sqlite;
+mod table;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+
+use self::postgres::Postgres;
+use self::sqlite::Sqlite;
+pub use self::table::{Table, Value};
+use crate::inputs::{Invalidations, Recorder};
+
+/// The most queries that run at once on one database; the others wait their turn.
+const MAX_CONNECTIONS: usize = 8;
+
+const MAX_STATEMENT_BYTES: usize = 100_000;
+
+/// One plugin's databases, by the names that `allow.databases` gives them.
+#[derive(Default)]
+pub struct Databases(BTreeMap<String, Database>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    Sqlite,
+    Postgres,
+}
+
+/// What one query may cost.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub rows: usize,
+    pub bytes: usize,
+    /// When a server gives up by itself, should our cancellation never reach it.
+    pub timeout: Duration,
+}
+
+/// Why a query gave no table. Providers see these messages, so none holds a URL or a path.
+#[derive(Debug, thiserror::Error)]
+pub enum QueryError {
+    #[error("no database named {0:?} is granted; add it to `allow.databases`")]
+    NotGranted(String),
+    #[error("refused: {0}")]
+    Refused(String),
+    #[error("invalid parameter: {0}")]
+    Parameter(String),
+    #[error("{0}")]
+    Failed(String),
+    #[error("the result has more than {0} rows; ask for fewer, or raise `limits.sql_rows`")]
+    TooManyRows(usize),
+    #[error("the result is larger than {0} bytes; ask for less, or raise `limits.sql_bytes`")]
+    TooLarge(usize),
+    /// The same query may well succeed later.
+    #[error("the database is unavailable: {0}")]
+    Unavailable(String),
+}
+
+enum Database {
+    Sqlite(Arc<Sqlite>),
+    Postgres(Postgres),
+}
+
+impl Databases {
+    /// Opens each of `grants`, a name and a URL. Relative paths start at `base`.
+    ///
+    /// A PostgreSQL server need not be up yet: it is tried again by every query.
+    pub fn open<'a>(
+        grants: impl IntoIterator<Item = (&'a str, &'a str)>,
+        base: &Path,
+        limits: Limits,
+        invalidations: &Arc<Invalidations>,
+    ) -> anyhow::Result<Self> {
+        let open = |(name, url): (&str, &str)| {
+            let database = Database::open(url, base, limits, invalidations)
+                .with_context(|| format!("cannot use `allow.databases.{name}`"))?;
+            Ok((name.to_owned(), database))
+        };
+        let databases = grants.into_iter().map(open);
+        databases.collect::<anyhow::Result<_>>().map(Self)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn dialect_of(&self, name: &str) -> Option<Dialect> {
+        self.0.get(name).map(|database| match database {
+            Database::Sqlite(_) => Dialect::Sqlite,
+            Database::Postgres(_) => Dialect::Postgres,
+        })
+    }
+
+    /// Runs one statement, with `parameters` bound to `$1`, `$2` and so on.
+    pub async fn query(
+        &self,
+        name: &str,
+        statement: String,
+        parameters: Vec<Value>,
+        recorder: &Recorder,
+    ) -> Result<Table, QueryError> {
+        if statement.len() > MAX_STATEMENT_BYTES || statement.contains('\0') {
+            return Err(QueryError::Refused(format!(
+                "a statement may have {MAX_STATEMENT_BYTES} bytes, none of them NUL; \
+                 pass values as parameters"
+            )));
+        }
+        let result = match self.0.get(name) {
+            Some(Database::Sqlite(file)) => file.query(statement, parameters, recorder).await,
+            Some(Database::Postgres(server)) => {
+                server.query(&statement, &parameters, recorder).await
+            }
+            None => Err(QueryError::NotGranted(name.to_owned())),
+        };
+        if let Err(QueryError::Unavailable(_)) = result {
+            // The provider may swallow the error and answer with a fallback.
+            recorder.unstable("a database was unavailable");
+        }
+        result
+    }
+}
+
+impl Database {
+    fn open(
+        url: &str,
+        base: &Path,
+        limits: Limits,
+        invalidations: &Arc<Invalidations>,
+    ) -> anyhow::Result<Self> {
+        match url.split_once(':') {
+            Some(("sqlite", path)) => {
+                let path = path.strip_prefix("//").unwrap_or(path);
+                Sqlite::open(&base.join(path), limits).map(Self::Sqlite)
+            }
+            Some(("postgres" | "postgresql", _)) => {
+                Postgres::open(url, base, limits, invalidations).map(Self::Postgres)
+            }
+            _ => bail!("expected \"sqlite:PATH\" or \"postgres://USER:PASSWORD@HOST/DATABASE\""),
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! PostgreSQL servers: a pool of sessions for queries, and one more that listens for tags.
+
+mod listener;
+mod screen;
+mod server;
+mod session;
+mod socket;
+mod tls;
+mod values;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use self::listener::Listener;
+use self::server::Server;
+use self::session::Session;
+use super::{Limits, MAX_CONNECTIONS, QueryError, Table, Value};
+use crate::inputs::{Invalidations, Recorder, Unseen};
+
+pub struct Postgres {
+    server: Arc<Server>,
+    listener: Listener,
+    idle: Mutex<Vec<Session>>,
+    turns: Arc<Semaphore>,
+    limits: Limits,
+}
+
+/// A session at work. Unless it is taken back, dropping this stops its statement.
+struct Running {
+    session: Option<(Session, OwnedSemaphorePermit)>,
+    server: Arc<Server>,
+}
+
+impl Postgres {
+    pub fn open(
+        url: &str,
+        base: &Path,
+        limits: Limits,
+        invalidations: &Arc<Invalidations>,
+    ) -> anyhow::Result<Self> {
+        let server = Arc::new(Server::from_url(url, base)?);
+        Ok(Self {
+            listener: Listener::start(Arc::clone(&server), Arc::clone(invalidations)),
+            server,
+            idle: Mutex::default(),
+            turns: Arc::new(Semaphore::new(MAX_CONNECTIONS)),
+            limits,
+        })
+    }
+
+    pub async fn query(
+        &self,
+        statement: &str,
+        parameters: &[Value],
+        recorder: &Recorder,
+    ) -> Result<Table, QueryError> {
+        recorder.unseen(Unseen::Postgres);
+        if !self.listener.is_listening().await {
+            recorder.unstable("PostgreSQL's notifications are not being received");
+        }
+
+        let turn = Arc::clone(&self.turns).acquire_owned().await;
+        let turn = turn.map_err(|closed| QueryError::Unavailable(closed.to_string()))?;
+        let session = match self.take_idle() {
+            Some(session) => session,
+            None => Session::open(&self.server, self.limits).await?,
+        };
+        let mut running = Running {
+            session: None,
+            server: Arc::clone(&self.server),
+        };
+        let (session, _) = running.session.insert((session, turn));
+        let result = session.query(statement, parameters).await;
+        if session.is_idle()
+            && let Some((session, _turn)) = running.session.take()
+        {
+            self.idle.lock().push(session);
+        }
+        result
+    }
+
+    fn take_idle(&self) -> Option<Session> {
+        let mut idle = self.idle.lock();
+        std::iter::from_fn(|| idle.pop()).find(Session::is_idle)
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        // The session is never used again: a late cancellation would hit the next query.
+        if let Some((session, turn)) = self.session.take()
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
+            let server = Arc::clone(&self.server);
+            runtime.spawn(async move {
+                session.cancel(&server).await;
+                drop(turn);
+            });
+        }
+    }
+}
+
+impl From<tokio_postgres::Error> for QueryError {
+    fn from(error: tokio_postgres::Error) -> Self {
+        let Some(reported) = error.as_db_error() else {
+            return Self::Unavailable(format!("{:#}", anyhow::Error::new(error)));
+        };
+        let code = reported.code().code();
+        let hint = reported.hint().map(|hint| format!(" {hint}"));
+        let hint = hint.unwrap_or_default();
+        let message = format!("{} (SQLSTATE {code}).{hint}", reported.message());
+        // Connections, logins, conflicts, resources, locks, interventions and internal errors.
+        let transient = ["08", "28", "3D", "40", "53", "55", "57", "58", "XX"];
+        if transient.iter().any(|class| code.starts_with(class)) {
+            Self::Unavailable(message)
+        } else {
+            Self::Failed(message)
+        }
+    }
+}

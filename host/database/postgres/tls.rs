@@ -1,0 +1,130 @@
+//! libpq's `sslmode` and `sslrootcert`, on rustls.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, bail, ensure};
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
+use rustls::crypto::{self, WebPkiSupportedAlgorithms};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::server::ParsedCertificate;
+use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use rustls_platform_verifier::BuilderVerifierExt;
+use tokio_postgres::config::SslMode;
+
+pub const REMEDY: &str = "; in the URL, `sslrootcert=FILE` names a private authority, \
+    `sslmode=require` accepts any certificate and `sslmode=disable` turns TLS off";
+
+pub fn configure(mode: &str, root_file: Option<&Path>) -> anyhow::Result<(SslMode, ClientConfig)> {
+    let ssl_mode = match mode {
+        "disable" => SslMode::Disable,
+        "prefer" => SslMode::Prefer,
+        "require" | "verify-ca" | "verify-full" => SslMode::Require,
+        _ => bail!("`sslmode` must be disable, prefer, require, verify-ca or verify-full"),
+    };
+    let provider = Arc::new(crypto::aws_lc_rs::default_provider());
+    let algorithms = provider.signature_verification_algorithms;
+    let builder =
+        ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
+
+    let builder = match (mode, root_file) {
+        ("verify-full", None) => builder.with_platform_verifier()?,
+        ("verify-ca", None) => bail!("`sslmode=verify-ca` needs `sslrootcert=FILE`"),
+        _ => {
+            let verifier = Verifier {
+                roots: root_file.map(Roots::read).transpose()?,
+                checks_name: mode == "verify-full",
+                algorithms,
+            };
+            builder
+                .dangerous()
+                .with_custom_certificate_verifier(Arc::new(verifier))
+        }
+    };
+    let mut config = builder.with_no_client_auth();
+    config.alpn_protocols = vec![b"postgresql".to_vec()];
+    Ok((ssl_mode, config))
+}
+
+/// Checks as much as the operator asked for; rustls's own verifiers always check everything.
+#[derive(Debug)]
+struct Verifier {
+    roots: Option<Roots>,
+    checks_name: bool,
+    algorithms: WebPkiSupportedAlgorithms,
+}
+
+#[derive(Debug)]
+struct Roots {
+    certificates: Vec<CertificateDer<'static>>,
+    store: RootCertStore,
+}
+
+impl Roots {
+    fn read(file: &Path) -> anyhow::Result<Self> {
+        let certificates: Vec<_> = CertificateDer::pem_file_iter(file)
+            .and_then(Iterator::collect)
+            .with_context(|| format!("cannot read `sslrootcert` {}", file.display()))?;
+        let mut store = RootCertStore::empty();
+        store.add_parsable_certificates(certificates.iter().cloned());
+        ensure!(!store.is_empty(), "{} holds no certificate", file.display());
+        Ok(Self {
+            certificates,
+            store,
+        })
+    }
+}
+
+impl ServerCertVerifier for Verifier {
+    fn verify_server_cert(
+        &self,
+        presented: &CertificateDer<'_>,
+        intermediates: &[CertificateDer<'_>],
+        name: &ServerName<'_>,
+        _ocsp_response: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, rustls::Error> {
+        if let Some(roots) = &self.roots {
+            let parsed = ParsedCertificate::try_from(presented)?;
+            // A self-signed certificate is its own root, which a chain does not allow.
+            if !roots.certificates.contains(presented) {
+                let (store, algorithms) = (&roots.store, self.algorithms.all);
+                verify_server_cert_signed_by_trust_anchor(
+                    &parsed,
+                    store,
+                    intermediates,
+                    now,
+                    algorithms,
+                )?;
+            }
+            if self.checks_name {
+                verify_server_name(&parsed, name)?;
+            }
+        }
+        Ok(ServerCertVerified::assertion())
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        crypto::verify_tls12_signature(message, certificate, signature, &self.algorithms)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        crypto::verify_tls13_signature(message, certificate, signature, &self.algorithms)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.algorithms.supported_schemes()
+    }
+}
