@@ -1,0 +1,182 @@
+//! The granted database, and what it says of its own tables.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use purvey_sdk::sql::{self, Dialect, Value};
+use purvey_sdk::{Context, Result};
+use serde::Deserialize;
+
+/// Bounds the memory of an instance that lives long.
+const MAX_REMEMBERED: usize = 2_000;
+
+type Rows = Vec<Vec<Value>>;
+
+/// Remembers some answers. That is safe: the host reuses an instance only while nothing that it
+/// has read can have changed.
+pub struct Database {
+    name: String,
+    dialect: Dialect,
+    tables: RefCell<BTreeMap<String, Rc<Table>>>,
+    findings: RefCell<BTreeMap<String, bool>>,
+}
+
+#[derive(Deserialize)]
+pub struct Table {
+    pub name: String,
+    pub columns: Vec<Column>,
+    pub primary_key: Vec<String>,
+    pub foreign_keys: Vec<ForeignKey>,
+    /// Whether SQLite's `rowid` can stand in for a key.
+    pub has_rowid: bool,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Column {
+    pub name: String,
+    pub sql_type: String,
+    pub kind: Kind,
+    pub nullable: bool,
+}
+
+#[derive(Clone, Copy, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    /// The database converts text to the column's type when it compares them.
+    Plain,
+    /// A SQLite column that converts nothing.
+    Untyped,
+    Binary,
+    /// A PostgreSQL date or time, best read in its JSON form.
+    Time,
+    /// PostgreSQL JSON, an array or a record.
+    Structured,
+}
+
+#[derive(Deserialize)]
+pub struct ForeignKey {
+    pub columns: Vec<String>,
+    pub target: String,
+    /// Empty if they are the target's primary key.
+    pub target_columns: Vec<String>,
+    pub target_primary_key: Vec<String>,
+}
+
+impl Database {
+    pub fn open(name: &str) -> Result<Self> {
+        let dialect = sql::dialect(name).context(format_args!(
+            "`allow.databases` has no `{name}`; add it, or set `configuration.database`"
+        ))?;
+        Ok(Self {
+            name: name.to_owned(),
+            dialect,
+            tables: RefCell::default(),
+            findings: RefCell::default(),
+        })
+    }
+
+    /// The ordinary tables. Views, partitions and search indexes are left out, since they may
+    /// show rows of a table that has been restricted.
+    pub fn table_names(&self) -> Result<Vec<String>> {
+        let statement = match self.dialect {
+            Dialect::Sqlite => include_str!("sqlite_tables.sql"),
+            Dialect::Postgres => include_str!("postgres_tables.sql"),
+        };
+        self.texts(statement, &[])
+    }
+
+    /// Describes a table or a view.
+    pub fn table(&self, name: &str) -> Result<Option<Rc<Table>>> {
+        if let Some(table) = self.tables.borrow().get(name) {
+            return Ok(Some(Rc::clone(table)));
+        }
+        let statement = match self.dialect {
+            Dialect::Sqlite => include_str!("sqlite_table.sql"),
+            Dialect::Postgres => include_str!("postgres_table.sql"),
+        };
+        let Some(description) = self.texts(statement, &[name.into()])?.pop() else {
+            return Ok(None);
+        };
+        let table = Rc::new(serde_json::from_str(&description)?);
+        self.tables
+            .borrow_mut()
+            .insert(name.to_owned(), Rc::clone(&table));
+        Ok(Some(table))
+    }
+
+    /// Whether two names mean the same table or column.
+    pub fn same_name(&self, a: &str, b: &str) -> bool {
+        match self.dialect {
+            Dialect::Sqlite => a.eq_ignore_ascii_case(b),
+            Dialect::Postgres => a == b,
+        }
+    }
+
+    pub fn query(&self, statement: &str, parameters: &[Value]) -> Result<Rows> {
+        Ok(sql::query(&self.name, statement, parameters)?.rows)
+    }
+
+    /// Like `query`, but a parameter that its column's type cannot hold just matches no row.
+    pub fn search(&self, statement: &str, parameters: &[Value]) -> Result<Rows> {
+        match self.query(statement, parameters) {
+            Err(error) if error.to_string().starts_with("invalid parameter") => Ok(Vec::new()),
+            result => result,
+        }
+    }
+
+    /// Whether `search` finds anything.
+    pub fn finds(&self, statement: &str, parameters: &[Value]) -> Result<bool> {
+        let question = format!("{statement}{parameters:?}");
+        let mut findings = self.findings.borrow_mut();
+        if let Some(found) = findings.get(&question) {
+            return Ok(*found);
+        }
+        if findings.len() == MAX_REMEMBERED {
+            findings.clear();
+        }
+        let found = !self.search(statement, parameters)?.is_empty();
+        findings.insert(question, found);
+        Ok(found)
+    }
+
+    fn texts(&self, statement: &str, parameters: &[Value]) -> Result<Vec<String>> {
+        let values = self.query(statement, parameters)?.into_iter().flatten();
+        let texts = values.filter_map(|value| match value {
+            Value::Text(text) => Some(text),
+            _ => None,
+        });
+        Ok(texts.collect())
+    }
+}
+
+impl ForeignKey {
+    /// `columns` of the target or, if there are none, its primary key.
+    pub fn or_primary_key<'a>(&'a self, columns: &'a [String]) -> &'a [String] {
+        match columns {
+            [] => &self.target_primary_key,
+            _ => columns,
+        }
+    }
+}
+
+impl Kind {
+    /// The value to compare a column of this kind with, given a client's text.
+    pub fn parse(self, text: &str) -> Value {
+        let integer = || text.parse::<i64>().ok().filter(|n| n.to_string() == text);
+        let real = || {
+            text.parse::<f64>()
+                .ok()
+                .filter(|n| n.is_finite() && n.to_string() == text)
+        };
+        let number = || {
+            integer()
+                .map(Value::Integer)
+                .or_else(|| real().map(Value::Real))
+        };
+        match self {
+            Self::Untyped => number().unwrap_or_else(|| text.into()),
+            _ => text.into(),
+        }
+    }
+}

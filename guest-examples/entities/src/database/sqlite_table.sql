@@ -1,0 +1,43 @@
+-- json() keeps a subquery's result from being nested as a string.
+SELECT json_object(
+  'name', t.name,
+  'has_rowid', json(iif(t.type = 'view' OR t.wr, 'false', 'true')),
+  'columns', json((
+    SELECT json_group_array(json(json_object(
+      'name', c.name,
+      'sql_type', c.type,
+      'kind', CASE
+        WHEN c.type LIKE '%blob%' THEN 'binary'
+        WHEN c.type = '' OR c.type LIKE 'any' THEN 'untyped'
+        ELSE 'plain'
+      END,
+      'nullable', json(iif(c."notnull" OR c.pk, 'false', 'true'))
+    )) ORDER BY c.cid)
+    FROM pragma_table_xinfo(t.name) AS c
+    -- The control columns of a virtual table.
+    WHERE c.hidden <> 1
+  )),
+  'primary_key', json((
+    SELECT json_group_array(c.name ORDER BY c.pk) FROM pragma_table_info(t.name) AS c WHERE c.pk
+  )),
+  'foreign_keys', json((
+    SELECT json_group_array(json(description))
+    FROM (
+      SELECT json_object(
+        'columns', json(json_group_array(f."from" ORDER BY f.seq)),
+        'target', f."table",
+        'target_columns',
+        json(json_group_array(f."to" ORDER BY f.seq) FILTER (WHERE f."to" IS NOT NULL)),
+        'target_primary_key', json((
+          SELECT json_group_array(c.name ORDER BY c.pk)
+          FROM pragma_table_info(f."table") AS c
+          WHERE c.pk
+        ))
+      ) AS description
+      FROM pragma_foreign_key_list(t.name) AS f
+      GROUP BY f.id
+    )
+  ))
+)
+FROM pragma_table_list($1) AS t
+WHERE t.schema = 'main'
