@@ -3,7 +3,11 @@
 
 use anyhow::Context;
 
-const COMPONENTS: &[(&str, &[u8])] = &[("files", include_bytes!("../prebuilt/files.wasm"))];
+const COMPONENTS: &[(&str, &[u8])] = &[
+    ("entities", include_bytes!("../prebuilt/entities.wasm")),
+    ("files", include_bytes!("../prebuilt/files.wasm")),
+    ("http", include_bytes!("../prebuilt/http.wasm")),
+];
 
 pub fn component(name: &str) -> anyhow::Result<&'static [u8]> {
     let found = COMPONENTS.iter().find(|(known, _)| *known == name);

@@ -79,6 +79,10 @@ pub struct PluginLimits {
     pub log: Size,
     /// New instances running at once. As many again are kept warm for `check-access`.
     pub concurrency: u16,
+    /// Rows in the result of one SQL query.
+    pub sql_rows: usize,
+    /// For the result of one SQL query.
+    pub sql_bytes: Size,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -167,6 +171,8 @@ impl Default for PluginLimits {
             catalog: Size::mebibytes(256),
             log: Size::bytes(64 << 10),
             concurrency: 16,
+            sql_rows: 10_000,
+            sql_bytes: Size::mebibytes(16),
         }
     }
 }

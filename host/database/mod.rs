@@ -25,7 +25,6 @@ const MAX_CONNECTIONS: usize = 8;
 const MAX_STATEMENT_BYTES: usize = 100_000;
 
 /// One plugin's databases, by the names that `allow.databases` gives them.
-#[derive(Default)]
 pub struct Databases(BTreeMap<String, Database>);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,10 +84,6 @@ impl Databases {
         };
         let databases = grants.into_iter().map(open);
         databases.collect::<anyhow::Result<_>>().map(Self)
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
     }
 
     pub fn dialect_of(&self, name: &str) -> Option<Dialect> {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-pub use generated::purvey::provider::{account, configuration, types};
+pub use generated::purvey::provider::{account, configuration, sql, types};
 
 use super::{Failure, Offer, Reading};
 use crate::content::{
@@ -16,7 +16,17 @@ use crate::text::clipped;
 const MAX_MESSAGE_BYTES: usize = 4096;
 
 mod generated {
-    wasmtime::component::bindgen!({ world: "provider", path: "wit" });
+    wasmtime::component::bindgen!({
+        path: "wit",
+        inline: "
+            package purvey:host;
+            world host {
+                include purvey:provider/provider@0.1.0;
+                import purvey:provider/sql@0.1.0;
+            }
+        ",
+        imports: { "purvey:provider/sql.query": async },
+    });
 }
 
 pub fn request(request: &Request) -> types::Request {

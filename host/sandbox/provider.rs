@@ -81,7 +81,7 @@ impl Provider {
         id: &str,
         config: &Config,
     ) -> anyhow::Result<Self> {
-        let terms = Terms::new(sandbox, id, config).await?;
+        let terms = Terms::new(sandbox, &component.interface, id, config).await?;
         Ok(Self {
             component,
             admission: Admission::new(terms.limits.concurrency),

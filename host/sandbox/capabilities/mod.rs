@@ -6,6 +6,7 @@ mod clock;
 mod files;
 mod http;
 mod output;
+mod sql;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -18,9 +19,10 @@ use wasmtime_wasi::{FsPerms, WasiCtx, WasiCtxView, WasiView};
 
 use super::limits::MemoryLimiter;
 use super::ticker::Ticking;
-use super::{PluginLog, Sandbox, bindings};
+use super::{Interface, PluginLog, Sandbox, bindings};
 use crate::account::Account;
 use crate::config::{Config, PluginLimits};
+use crate::database::Databases;
 use crate::inputs::{Files, Inputs, Recorder};
 use crate::upstream::Upstream;
 
@@ -39,6 +41,7 @@ pub struct Terms {
     folders: Vec<(String, PathBuf)>,
     environment: Vec<(String, String)>,
     web: Arc<http::Web>,
+    databases: Databases,
 }
 
 /// The state of one instance.
@@ -62,12 +65,18 @@ pub fn linker(engine: &Engine) -> wasmtime::Result<Linker<Guest>> {
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
     bindings::account::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
     bindings::configuration::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
+    bindings::sql::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
     files::observe(&mut linker)?;
     Ok(linker)
 }
 
 impl Terms {
-    pub async fn new(sandbox: Arc<Sandbox>, id: &str, config: &Config) -> anyhow::Result<Self> {
+    pub async fn new(
+        sandbox: Arc<Sandbox>,
+        interface: &Interface,
+        id: &str,
+        config: &Config,
+    ) -> anyhow::Result<Self> {
         let plugin = &config.plugins[id];
         let mut folders = Vec::new();
         for (guest_path, host_path) in &plugin.allow.dirs {
@@ -92,6 +101,7 @@ impl Terms {
                 .map(|(name, value)| (name.clone(), value.reveal().into()))
                 .collect(),
             web: http::Web::new(upstream.map_err(|error| anyhow!(error))?, log.clone()),
+            databases: sql::open(plugin, interface, config, &sandbox.invalidations)?,
             log,
             sandbox,
         })
