@@ -1,4 +1,5 @@
 //! Tests that need other toolchains or servers. Run them with `-- --ignored`.
 
 mod languages;
+mod postgres;
 mod rust_sdk;

@@ -1,5 +1,6 @@
 //! Runs the real binary in a folder of its own, and talks to it as clients do.
 
+pub mod database;
 mod mock;
 mod project;
 mod rpc;
