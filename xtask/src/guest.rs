@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-const GUEST_PARENTS: [&str; 2] = ["guest-examples", "tests"];
+const GUEST_PARENTS: [&str; 3] = ["guest-examples", "tests", "benches"];
 const SDK_FOLDERS: [&str; 2] = ["sdk/rust", "guest-examples/sdk"];
 
 /// A Rust provider whose component is committed as `prebuilt/NAME.wasm`.
@@ -25,7 +25,7 @@ impl Guest {
         components.map(|name| Self::named(root, name)).collect()
     }
 
-    /// The crate in `guest-examples/NAME` or `tests/NAME`.
+    /// The crate in `guest-examples/NAME`, `tests/NAME` or `benches/NAME`.
     pub fn named(root: &Path, name: &str) -> io::Result<Self> {
         let mut candidates = GUEST_PARENTS.iter().map(|parent| Self {
             name: name.to_owned(),

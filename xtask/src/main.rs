@@ -11,7 +11,7 @@ use guest::Guest;
 const TARGET: &str = "wasm32-wasip2";
 const USAGE: &str = "usage: cargo xtask guests [NAME…]
 
-Rebuilds prebuilt/NAME.wasm from the crate in guest-examples/NAME or tests/NAME.
+Rebuilds prebuilt/NAME.wasm from the crate in guest-examples/NAME, tests/NAME or benches/NAME.
 With no NAME, rebuilds every component that is in prebuilt/ already.";
 
 fn main() -> ExitCode {

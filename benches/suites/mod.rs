@@ -1,0 +1,4 @@
+//! A suite is a group of cases that make one table.
+
+pub mod compare;
+pub mod start;
