@@ -21,6 +21,7 @@ impl Bench {
     pub fn new(mut options: Options) -> Result<Self> {
         options.purvey = std::path::absolute(&options.purvey)?;
         if !options.list {
+            system::raise_descriptor_limit()?;
             let (cpu, id) = (options.load_cpu, std::process::id());
             system::run(Command::new("taskset").args(["-apc", &cpu.to_string(), &id.to_string()]))?;
             println!(

@@ -9,6 +9,7 @@ mod rivals;
 mod suites;
 mod system;
 mod workload;
+mod workshop;
 
 use anyhow::Result;
 use clap::Parser;
@@ -29,5 +30,8 @@ async fn measure(options: Options) -> Result<()> {
     let bench = Bench::new(options)?;
     suites::compare::run(&bench).await?;
     suites::start::run(&bench).await;
+    suites::scale::run(&bench).await;
+    suites::resilience::run(&bench).await;
+    suites::soak::run(&bench).await;
     bench.finish()
 }

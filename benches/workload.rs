@@ -2,21 +2,23 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use aws_lc_rs::signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair};
 use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::load::{Call, Expected};
-use crate::project::{Project, REPOSITORY};
+use crate::load::{Call, Connection, Expected, until};
+use crate::project::{Project, REPOSITORY, plugin, prebuilt};
 
 pub const KB: usize = 1 << 10;
 pub const MB: usize = 1 << 20;
 const LINE: &str = "A line of plain text, with one \"quoted\" word for JSON to escape\n";
 const ISSUER: &str = "https://issuer.example";
 const AUDIENCE: &str = "https://purvey.example/mcp";
+const EDITION: &str = "test://edition";
 const FILES_IN_A_FOLDER: usize = 100;
 
 pub fn text(size: usize) -> String {
@@ -64,6 +66,49 @@ pub fn write_notes(project: &Project, count: usize) -> Result<(String, Call)> {
     let uri = format!("file:///{}", name(count - 1));
     let call = Call::read(&uri, Expected::Text(LINE.into()));
     Ok((uri, call))
+}
+
+/// Which call of the tests' fixture made a result. It repeats only for a cached or shared one.
+pub fn fixture_call_id(result: &Value) -> Result<String> {
+    let id = result["contents"][0]["_meta"]["call"].as_str();
+    Ok(id.context("the result is not the fixture's")?.to_owned())
+}
+
+/// Numbered versions of a configuration, in which the tests' fixture serves that number.
+pub struct Editions {
+    rest: String,
+}
+
+impl Editions {
+    pub fn new(rest: String) -> Self {
+        Self { rest }
+    }
+
+    pub fn config(&self, number: usize) -> String {
+        let resource = format!("{{ uri = '{EDITION}', text = '{number}' }}");
+        let fixture = plugin("fixture", prebuilt("fixture"));
+        format!(
+            "{fixture}configuration.resources = [{resource}]\n{}",
+            self.rest
+        )
+    }
+
+    /// Saves an edition, and returns how long it took to be served.
+    pub async fn publish(
+        &self,
+        number: usize,
+        project: &Project<'_>,
+        connection: &mut Connection,
+    ) -> Result<Duration> {
+        let (read, started) = (Call::read(EDITION, Expected::AnyResult), Instant::now());
+        project.configure(&self.config(number))?;
+        until("the edit takes effect", async || {
+            let result = connection.result(&read).await?;
+            Ok(result["contents"][0]["text"] == number.to_string().as_str())
+        })
+        .await?;
+        Ok(started.elapsed())
+    }
 }
 
 /// Many accounts with signed tokens, reading many URIs over many templates.

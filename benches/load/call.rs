@@ -21,6 +21,8 @@ pub struct Call {
 pub enum Expected {
     /// A read of exactly this text.
     Text(Rc<str>),
+    /// A completion with at least one value.
+    Suggestions,
     AnyResult,
     Error,
 }
@@ -36,6 +38,22 @@ impl Call {
 
     pub fn read_as(token: Option<&str>, uri: &str, expected: Expected) -> Self {
         Self::build("resources/read", json!({ "uri": uri }), token, expected)
+    }
+
+    pub fn tool(name: &str, arguments: Value) -> Self {
+        Self::new(
+            "tools/call",
+            json!({ "name": name, "arguments": arguments }),
+        )
+    }
+
+    pub fn completion(template: &str, variable: &str, typed: &str, known: Value) -> Self {
+        let params = json!({
+            "ref": { "type": "ref/resource", "uri": template },
+            "argument": { "name": variable, "value": typed },
+            "context": { "arguments": known },
+        });
+        Self::build("completion/complete", params, None, Expected::Suggestions)
     }
 
     /// The message alone, as a line.
@@ -82,7 +100,7 @@ impl Expected {
         let is_result = opening.windows(8).any(|word| word == br#""result""#);
         let is_plausible = match self {
             Self::Text(text) => is_result && length > text.len(),
-            Self::AnyResult => is_result,
+            Self::Suggestions | Self::AnyResult => is_result,
             Self::Error => !is_result,
         };
         ensure!(is_plausible, "unexpected reply: {}", excerpt(start));
@@ -98,6 +116,7 @@ impl Expected {
             Self::AnyResult => {
                 message["result"].is_object() && message["result"]["isError"] != true
             }
+            Self::Suggestions => message["result"]["completion"]["values"][0].is_string(),
             Self::Error => message["error"].is_object(),
         };
         ensure!(is_right, "unexpected reply: {}", excerpt(reply));

@@ -1,6 +1,7 @@
 //! One HTTP/1.1 connection, with one request under way at a time.
 
 use std::net::SocketAddr;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use httparse::Status;
@@ -43,6 +44,13 @@ impl Connection {
     /// The verified result of a call.
     pub async fn result(&mut self, call: &Call) -> Result<Value> {
         call.expected.verify(self.reply(call).await?)
+    }
+
+    /// The time that a call takes, apart from verifying its result.
+    pub async fn timed(&mut self, call: &Call) -> Result<(Duration, Value)> {
+        let started = Instant::now();
+        let reply = self.reply(call).await?;
+        Ok((started.elapsed(), call.expected.verify(reply)?))
     }
 
     /// The whole body of the reply, unchecked.

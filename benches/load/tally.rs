@@ -12,7 +12,7 @@ const VERIFY_EVERY: usize = 251;
 #[derive(Default)]
 pub struct Tally {
     pub elapsed: Duration,
-    pub failures: usize,
+    failures: usize,
     latencies: Vec<Duration>,
     first_failure: Option<anyhow::Error>,
 }
@@ -29,6 +29,14 @@ impl Tally {
     pub fn p99(&mut self) -> Duration {
         let rank = self.replies() * 99 / 100;
         *self.latencies.select_nth_unstable(rank).1
+    }
+
+    /// How many replies were wrong. The first is shown on stderr.
+    pub fn failures(&self) -> usize {
+        if let Some(first) = &self.first_failure {
+            eprintln!("the first failure: {first:#}");
+        }
+        self.failures
     }
 
     /// An error unless there were replies, and all were right.

@@ -3,8 +3,8 @@
 use super::count;
 
 const WIDTH: usize = 760;
-const BARS_START: f64 = 270.0;
-const LONGEST_BAR: f64 = 420.0;
+const BARS_START: f64 = 300.0;
+const LONGEST_BAR: f64 = 390.0;
 const TOP: usize = 36;
 const ROW: usize = 28;
 const INK: &str = "#737c87";

@@ -17,10 +17,13 @@ use hyper_util::rt::TokioIo;
 use tokio::net::TcpListener;
 
 use crate::bench::Bench;
+use crate::workshop;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Rival {
     Rmcp,
+    TypeScript,
+    FastMcp,
 }
 
 #[derive(clap::Subcommand)]
@@ -37,6 +40,16 @@ impl Rival {
     pub fn name(self) -> &'static str {
         match self {
             Self::Rmcp => "rmcp",
+            Self::TypeScript => "TypeScript SDK",
+            Self::FastMcp => "FastMCP",
+        }
+    }
+
+    /// How many runs it needs to reach its pace. Node compiles as it goes.
+    pub fn warm_up_runs(self) -> u32 {
+        match self {
+            Self::TypeScript => 5,
+            Self::Rmcp | Self::FastMcp => 1,
         }
     }
 
@@ -44,6 +57,8 @@ impl Rival {
     pub fn command(self, bench: &Bench) -> Result<Command> {
         match self {
             Self::Rmcp => builtin(bench, "serve-rmcp"),
+            Self::TypeScript => workshop::typescript_server(bench),
+            Self::FastMcp => workshop::fastmcp_server(bench),
         }
     }
 }

@@ -1,4 +1,7 @@
 //! A suite is a group of cases that make one table.
 
 pub mod compare;
+pub mod resilience;
+pub mod scale;
+pub mod soak;
 pub mod start;

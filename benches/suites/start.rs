@@ -7,9 +7,10 @@ use tokio::time::sleep;
 
 use crate::bench::Bench;
 use crate::load::Call;
-use crate::project::{Project, files_plugin};
+use crate::project::{Project, files_plugin, plugin};
 use crate::report::{Check, count, median, print_checks};
-use crate::workload;
+use crate::workload::{self, KB};
+use crate::workshop::Language;
 
 const FILES: usize = 1000;
 /// Tokio's spare threads end after ten seconds.
@@ -20,6 +21,7 @@ pub async fn run(bench: &Bench) {
     let checks = [
         bench.case("start/files", files(bench)).await,
         bench.case("start/idle", idle(bench)).await,
+        bench.case("start/languages", languages(bench)).await,
     ];
     print_checks(
         "Starting and idling",
@@ -55,6 +57,23 @@ async fn idle(bench: &Bench) -> Result<Vec<Check>> {
             0,
         ),
     ])
+}
+
+async fn languages(bench: &Bench) -> Result<Vec<Check>> {
+    // The two serve the same URIs, so each is confined to one kind.
+    let entry = |id, language: Language, kind| {
+        anyhow::Ok(
+            plugin(id, language.component(bench)?) + &format!("uris = ['bench://{kind}/']\n"),
+        )
+    };
+    let config = entry("python", Language::Python, "text")?
+        + &entry("js", Language::JavaScript, "fresh-text")?;
+    let project = Project::new(bench, &config)?;
+    project.compile()?;
+    let calls = ["text", "fresh-text"].map(|kind| workload::text_call(kind, 4 * KB));
+    let taken = time_to_read(bench, &project, &calls).await?;
+    let what = "Restart to a read from both a Python and a JavaScript provider";
+    Ok(vec![Check::time(what, taken, Duration::from_millis(500))])
 }
 
 async fn notes(bench: &Bench) -> Result<(Project<'_>, Call)> {

@@ -6,9 +6,17 @@ mod usage;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use rustix::process::{Resource, getrlimit, setrlimit};
 
 pub use server::{HttpServer, Process};
 pub use usage::{Usage, hardware};
+
+/// A thousand connections need more than the usual limit. Servers inherit this.
+pub fn raise_descriptor_limit() -> Result<()> {
+    let mut limit = getrlimit(Resource::Nofile);
+    limit.current = limit.maximum;
+    Ok(setrlimit(Resource::Nofile, limit)?)
+}
 
 /// Runs a command to its end, and returns what it printed.
 pub fn run(command: &mut Command) -> Result<String> {

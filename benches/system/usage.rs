@@ -34,6 +34,10 @@ impl Usage {
         Ok(status(&self.0, "VmRSS")? as f64 * 1024.0)
     }
 
+    pub fn peak_memory(&self) -> Result<f64> {
+        Ok(status(&self.0, "VmHWM")? as f64 * 1024.0)
+    }
+
     pub fn descriptors(&self) -> Result<usize> {
         Ok(fs::read_dir(self.0.join("fd"))?.count())
     }

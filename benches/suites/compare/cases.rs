@@ -2,11 +2,13 @@
 
 use crate::rivals::Rival;
 use crate::workload::{KB, MB};
+use crate::workshop::Language;
 
 pub struct Case {
     pub name: &'static str,
     pub title: &'static str,
     pub reads: Reads,
+    pub provider: Language,
     pub rival: Rival,
     /// Purvey's rate over the rival's.
     pub must: f64,
@@ -33,6 +35,7 @@ const HIT: Case = Case {
     name: "hit-4k",
     title: "HTTP hit, Rust provider, 4 KB",
     reads: Reads::Hit(4 * KB),
+    provider: Language::Rust,
     rival: Rival::Rmcp,
     must: 3.5,
     aim: 4.0,
@@ -44,6 +47,18 @@ const HIT: Case = Case {
 const WITHOUT_FLOOR: Case = Case {
     floor_aim: None,
     ..HIT
+};
+
+const PYTHON: Case = Case {
+    provider: Language::Python,
+    rival: Rival::FastMcp,
+    ..WITHOUT_FLOOR
+};
+
+const JAVASCRIPT: Case = Case {
+    provider: Language::JavaScript,
+    rival: Rival::TypeScript,
+    ..WITHOUT_FLOOR
 };
 
 pub const CASES: &[Case] = &[
@@ -93,6 +108,40 @@ pub const CASES: &[Case] = &[
         must: 3.0,
         aim: 4.0,
         ..WITHOUT_FLOOR
+    },
+    Case {
+        name: "python-hit",
+        title: "HTTP hit, Python provider",
+        must: 30.0,
+        aim: 50.0,
+        bar: Some("Purvey, Python provider, cached"),
+        ..PYTHON
+    },
+    Case {
+        name: "python-miss",
+        title: "HTTP miss, Python provider",
+        reads: Reads::Miss,
+        must: 1.0,
+        aim: 2.0,
+        bar: Some("Purvey, Python provider, not cached"),
+        ..PYTHON
+    },
+    Case {
+        name: "js-hit",
+        title: "HTTP hit, JavaScript provider",
+        must: 8.0,
+        aim: 12.0,
+        bar: Some("Purvey, JavaScript provider, cached"),
+        ..JAVASCRIPT
+    },
+    Case {
+        name: "js-miss",
+        title: "HTTP miss, JavaScript provider",
+        reads: Reads::Miss,
+        must: 1.0,
+        aim: 2.0,
+        bar: Some("Purvey, JavaScript provider, not cached"),
+        ..JAVASCRIPT
     },
     Case {
         name: "stdio-pipelined",

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use crate::bench::Bench;
 use crate::load::{Call, Load, StdioServer};
-use crate::project::{Project, files_plugin, plugin, prebuilt};
+use crate::project::{Project, files_plugin, plugin};
 use crate::rivals;
 use crate::system::HttpServer;
 use crate::workload::{self, Crowd, KB};
@@ -43,7 +43,8 @@ async fn compare(bench: &Bench, case: &'static Case) -> Result<Outcome> {
     project.compile()?;
     let mut contenders = start(bench, case, &project, &calls).await?;
     for contender in &mut contenders {
-        contender.warm_up(&calls, bench.run_time()).await?;
+        let time = bench.run_time() * case.rival.warm_up_runs();
+        contender.warm_up(&calls, time).await?;
     }
     for _ in 0..bench.options.rounds {
         for contender in &mut contenders {
@@ -59,7 +60,7 @@ async fn compare(bench: &Bench, case: &'static Case) -> Result<Outcome> {
 }
 
 fn prepare<'a>(bench: &'a Bench, case: &Case) -> Result<(Project<'a>, Vec<Call>)> {
-    let provider = plugin("bench", prebuilt("bench-provider"));
+    let provider = plugin("bench", case.provider.component(bench)?);
     let project = Project::new(bench, &provider)?;
     let calls = match case.reads {
         Reads::Hit(size) => vec![workload::text_call("text", size)],
