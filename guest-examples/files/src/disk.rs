@@ -17,7 +17,9 @@ pub type Result<T> = std::result::Result<T, Fault>;
 
 /// RFC 3339 has four digits for the year.
 const YEAR_10000: u64 = 253_402_300_800;
-const READ_CHUNK: u64 = 1 << 20;
+/// The host zeroes a buffer of the size asked for, and most files are small.
+const FIRST_CHUNK: u64 = 16 << 10;
+const LATER_CHUNK: u64 = 1 << 20;
 
 /// A granted folder. Paths are relative to it.
 pub struct Grant {
@@ -92,8 +94,9 @@ impl Grant {
         folder.map(OpenFolder).map_err(Fault)
     }
 
-    /// Reads a file, and gives up as soon as it passes `max_bytes`.
-    pub fn read(&self, path: &str, max_bytes: u64) -> Result<Vec<u8>> {
+    /// Reads a file, and gives up as soon as it passes `max_bytes`. A known `size` spares a
+    /// small file the call that would find its end.
+    pub fn read(&self, path: &str, size: Option<u64>, max_bytes: u64) -> Result<Vec<u8>> {
         let open = self.root.open_at(
             PathFlags::SYMLINK_FOLLOW,
             path,
@@ -101,21 +104,17 @@ impl Grant {
             DescriptorFlags::READ,
         );
         let file = open.map_err(Fault)?;
-        let mut bytes = Vec::new();
-        loop {
-            let (chunk, at_end) = file.read(READ_CHUNK, bytes.len() as u64).map_err(Fault)?;
-            if bytes.is_empty() {
-                bytes = chunk;
-            } else {
-                bytes.extend_from_slice(&chunk);
-            }
-            if bytes.len() as u64 > max_bytes {
-                return Err(Fault(ErrorCode::FileTooLarge));
-            }
+        let (mut bytes, mut at_end) = file.read(FIRST_CHUNK, 0).map_err(Fault)?;
+        at_end |= size.is_some_and(|size| size < FIRST_CHUNK && size == bytes.len() as u64);
+        while bytes.len() as u64 <= max_bytes {
             if at_end {
                 return Ok(bytes);
             }
+            let chunk;
+            (chunk, at_end) = file.read(LATER_CHUNK, bytes.len() as u64).map_err(Fault)?;
+            bytes.extend_from_slice(&chunk);
         }
+        Err(Fault(ErrorCode::FileTooLarge))
     }
 }
 

@@ -90,12 +90,8 @@ impl Provider for Files {
             Some(Node::Folder(folder)) => listing(&grant, &tree, &folder).context(request.uri())?,
             Some(Node::File { real_path, stat }) => {
                 self.check_size(request, &stat)?;
-                media::content(
-                    path,
-                    grant
-                        .read(&real_path, self.max_size.as_u64())
-                        .context(request.uri())?,
-                )
+                let bytes = grant.read(&real_path, Some(stat.size), self.max_size.as_u64());
+                media::content(path, bytes.context(request.uri())?)
             }
         };
         Ok(Some(content.into()))

@@ -3,15 +3,18 @@
 use purvey_sdk::Content;
 
 /// Source files that the usual table lacks, or takes for video and the like.
-const SOURCE_TYPES: [(&str, &str); 10] = [
+const SOURCE_TYPES: [(&str, &str); 13] = [
+    ("bat", "text/plain"),
     ("cjs", "text/javascript"),
     ("cts", "text/x-typescript"),
     ("go", "text/x-go"),
     ("java", "text/x-java"),
     ("mod", "text/plain"),
     ("mts", "text/x-typescript"),
+    ("org", "text/x-org"),
     ("py", "text/x-python"),
     ("rb", "text/x-ruby"),
+    ("tpl", "text/plain"),
     ("ts", "text/x-typescript"),
     ("tsx", "text/x-typescript"),
 ];

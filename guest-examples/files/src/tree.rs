@@ -263,18 +263,21 @@ impl<'a> Tree<'a> {
         path: String,
         standing: Standing,
     ) -> Result<Rc<Folder>> {
-        let gitignore = match self
-            .grant
-            .read(&format!("{path}.gitignore"), MAX_GITIGNORE_BYTES)
-        {
-            Ok(lines) => Patterns::parse(&lines),
-            // The path is a file's.
-            Err(Fault(ErrorCode::NotDirectory)) => return Err(HIDDEN),
-            // `.gitignore` is a folder.
-            Err(Fault(ErrorCode::IsDirectory | ErrorCode::BadDescriptor)) => Patterns::default(),
-            Err(fault) if fault.is_absence() => Patterns::default(),
-            Err(fault) => return Err(fault),
-        };
+        let gitignore =
+            match self
+                .grant
+                .read(&format!("{path}.gitignore"), None, MAX_GITIGNORE_BYTES)
+            {
+                Ok(lines) => Patterns::parse(&lines),
+                // The path is a file's.
+                Err(Fault(ErrorCode::NotDirectory)) => return Err(HIDDEN),
+                // `.gitignore` is a folder.
+                Err(Fault(ErrorCode::IsDirectory | ErrorCode::BadDescriptor)) => {
+                    Patterns::default()
+                }
+                Err(fault) if fault.is_absence() => Patterns::default(),
+                Err(fault) => return Err(fault),
+            };
         Ok(Rc::new(Folder {
             path,
             parent: parent.cloned(),
