@@ -8,7 +8,7 @@ mod sqlite;
 mod table;
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -132,7 +132,8 @@ impl Database {
         match url.split_once(':') {
             Some(("sqlite", path)) => {
                 let path = path.strip_prefix("//").unwrap_or(path);
-                Sqlite::open(&base.join(path), limits).map(Self::Sqlite)
+                let path: PathBuf = base.join(path).components().collect();
+                Sqlite::open(&path, limits).map(Self::Sqlite)
             }
             Some(("postgres" | "postgresql", _)) => {
                 Postgres::open(url, base, limits, invalidations).map(Self::Postgres)

@@ -10,6 +10,7 @@ mod values;
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -20,10 +21,14 @@ use self::session::Session;
 use super::{Limits, MAX_CONNECTIONS, QueryError, Table, Value};
 use crate::inputs::{Invalidations, Recorder, Unseen};
 
+/// Firewalls forget quiet connections without a word, and a query on one would hang.
+const MAX_IDLE_TIME: Duration = Duration::from_secs(60);
+
 pub struct Postgres {
     server: Arc<Server>,
     listener: Listener,
-    idle: Mutex<Vec<Session>>,
+    /// Each with the time of its last query.
+    idle: Mutex<Vec<(Session, Instant)>>,
     turns: Arc<Semaphore>,
     limits: Limits,
 }
@@ -77,14 +82,15 @@ impl Postgres {
         if session.is_idle()
             && let Some((session, _turn)) = running.session.take()
         {
-            self.idle.lock().push(session);
+            self.idle.lock().push((session, Instant::now()));
         }
         result
     }
 
     fn take_idle(&self) -> Option<Session> {
         let mut idle = self.idle.lock();
-        std::iter::from_fn(|| idle.pop()).find(Session::is_idle)
+        idle.retain(|(session, used)| session.is_idle() && used.elapsed() < MAX_IDLE_TIME);
+        idle.pop().map(|(session, _)| session)
     }
 }
 
