@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::{Context, bail};
-use toml_edit::{DocumentMut, Item, Table, TableLike, Value};
+use toml_edit::{DocumentMut, InlineTable, Item, Table, TableLike, Value};
 
 use super::{Config, Source, is_plugin_id, read_text};
 use crate::text::nearest;
@@ -84,13 +84,14 @@ pub fn plugin_entry<'a>(
     document: &'a mut DocumentMut,
     id: &str,
 ) -> anyhow::Result<&'a mut dyn TableLike> {
+    let entry = match document.get("plugins") {
+        Some(plugins) if plugins.get(id).is_some() => Item::None,
+        Some(plugins) if plugins.is_inline_table() => Item::Value(InlineTable::new().into()),
+        _ => Item::Table(table_at_end(document)),
+    };
     let mut headerless = Table::new();
     headerless.set_implicit(true);
     let plugins = document.entry("plugins").or_insert(Item::Table(headerless));
-    let entry = match plugins.is_inline_table() {
-        true => Item::Value(toml_edit::InlineTable::new().into()),
-        false => toml_edit::table(),
-    };
     (plugins.as_table_like_mut())
         .and_then(|plugins| plugins.entry(id).or_insert(entry).as_table_like_mut())
         .with_context(|| format!("`plugins.{id}` is not a table"))
@@ -106,6 +107,21 @@ pub fn set(table: &mut dyn TableLike, key: &str, value: impl Into<Value>) {
         }
         None => drop(table.insert(key, Item::Value(value))),
     }
+}
+
+/// Below the last comments too, so that a line which is commented out stays in its table.
+fn table_at_end(document: &mut DocumentMut) -> Table {
+    let comments = document.trailing().as_str().unwrap_or_default().trim_end();
+    let gap = match (comments.is_empty(), document.is_empty()) {
+        (true, true) => "",
+        (true, false) => "\n",
+        (false, _) => "\n\n",
+    };
+    let mut table = Table::new();
+    table.decor_mut().set_prefix(format!("{comments}{gap}"));
+    table.set_position(Some(isize::MAX));
+    document.set_trailing("");
+    table
 }
 
 fn edited(
