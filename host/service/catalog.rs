@@ -53,6 +53,8 @@ impl Service {
     /// The state for a new list. A catalog that is quick to check is never stale in it;
     /// a larger one is as current as watching its folders has made it.
     pub(super) async fn state_for_listing(self: &Arc<Self>, account: &Account) -> Arc<State> {
+        let resumed = self.state_when(|state| state.slots.iter().all(|slot| !slot.is_suspended));
+        timeout(LIST_PATIENCE, resumed).await.ok();
         let state = self.state_when(|state| state.is_open).await;
         let is_stale = |running: &&Running| {
             let inputs = &running.listing.inputs;

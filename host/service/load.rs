@@ -85,6 +85,7 @@ impl Service {
                     slot.running = new.running;
                 }
                 slot.problem = new.problem;
+                slot.is_suspended = false;
             }
         };
         self.update(install).await;

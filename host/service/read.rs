@@ -16,7 +16,7 @@ use crate::inputs::Inputs;
 use crate::routing::{Uri, UriError};
 use crate::sandbox::{Failure, Verdict};
 
-/// How long a URI without a route waits for a plugin that is still compiling.
+/// How long a read waits for a plugin that is still loading.
 const LOADING_PATIENCE: Duration = Duration::from_secs(25);
 
 pub struct Read {
@@ -85,7 +85,10 @@ impl Service {
 
     pub(super) async fn await_route(&self, uri: &Uri) {
         self.state_when(|state| state.is_open).await;
-        let is_decided = |state: &State| !state.is_loading() || state.router.route(uri).is_some();
+        let is_decided = |state: &State| match state.router.route(uri) {
+            Some(route) => !state.slots[route.plugin].is_loading(),
+            None => !state.is_loading(),
+        };
         timeout(LOADING_PATIENCE, self.state_when(is_decided))
             .await
             .ok();

@@ -1,6 +1,8 @@
 //! Follows `plugins.toml` and the enabled components while serving.
 
+use std::collections::BTreeMap;
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::pin::pin;
 use std::sync::Arc;
@@ -13,19 +15,26 @@ use super::state::off_thread;
 use super::{Service, State};
 use crate::config::{Config, Source};
 use crate::inputs::Stamp;
-use crate::watch::{Watch, folders_around};
+use crate::watch::{Watch, Watcher, folders_around};
 
 /// Files must stand still for this long, so that a save in several steps is read whole.
 const QUIET_TIME: Duration = Duration::from_millis(100);
 /// A plugin may be down only because its database or upstream is.
 const RETRY_DELAYS: [Duration; 2] = [Duration::from_secs(2), Duration::from_secs(60)];
 
-/// The files that the plugins are loaded from, as they were at one moment.
+/// The files that the plugins are loaded from, watched since one moment.
 struct Sources {
     paths: Vec<PathBuf>,
-    stamps: Vec<Option<Stamp>>,
+    then: Survey,
     taken: SystemTime,
     watch: Watch,
+}
+
+#[derive(PartialEq)]
+struct Survey {
+    stamps: Vec<Option<Stamp>>,
+    /// With their inodes: a folder that is new or replaced needs a watch of its own.
+    folders: BTreeMap<PathBuf, Option<u64>>,
 }
 
 impl Service {
@@ -55,21 +64,13 @@ impl Service {
         loop {
             let current = self.state().config.clone();
             let (watcher, known) = (self.watcher.clone(), current.clone());
-            let (sources, read) = off_thread(move || {
-                let paths = source_paths(&known);
-                let watch = watcher.watch(paths.iter().flat_map(|path| folders_around(path)));
-                let (taken, stamps) = (SystemTime::now(), stamps(&paths));
+            let look = move || {
                 (
-                    Sources {
-                        paths,
-                        stamps,
-                        taken,
-                        watch,
-                    },
+                    Sources::watch(source_paths(&known), &watcher),
                     read_whole(&known),
                 )
-            })
-            .await;
+            };
+            let (sources, read) = off_thread(look).await;
             match read {
                 Ok(config) if config != *current => self.apply(config).await,
                 unchanged_or_broken => {
@@ -102,28 +103,55 @@ impl Service {
 }
 
 impl Sources {
+    fn watch(paths: Vec<PathBuf>, watcher: &Arc<Watcher>) -> Self {
+        let (taken, then) = (SystemTime::now(), Survey::of(&paths));
+        let watch = watcher.watch(then.folders.keys().cloned());
+        Self {
+            paths,
+            then,
+            taken,
+            watch,
+        }
+    }
+
     /// A file that was new when stamped can change and keep its stamp. With
     /// `distrust_new`, any event then counts; loading again compares contents.
     async fn until_changed(&self, distrust_new: bool) {
         let is_doubtful = distrust_new
             && self
+                .then
                 .stamps
                 .iter()
                 .flatten()
                 .any(|stamp| !stamp.settled(self.taken));
-        let mut seen = stamps(&self.paths);
-        while seen == self.stamps {
+        let mut seen = Survey::of(&self.paths);
+        while seen == self.then {
             self.watch.woken().await;
-            seen = stamps(&self.paths);
+            seen = Survey::of(&self.paths);
             if is_doubtful {
                 break;
             }
         }
         loop {
             sleep(QUIET_TIME).await;
-            if std::mem::replace(&mut seen, stamps(&self.paths)) == seen {
+            if std::mem::replace(&mut seen, Survey::of(&self.paths)) == seen {
                 return;
             }
+        }
+    }
+}
+
+impl Survey {
+    fn of(paths: &[PathBuf]) -> Self {
+        let stamp = |path| fs::metadata(path).ok().as_ref().map(Stamp::of);
+        let with_inode = |folder: PathBuf| {
+            let inode = folder.metadata().ok().map(|found| found.ino());
+            (folder, inode)
+        };
+        let folders = paths.iter().flat_map(|path| folders_around(path));
+        Self {
+            stamps: paths.iter().map(stamp).collect(),
+            folders: folders.map(with_inode).collect(),
         }
     }
 }
@@ -151,11 +179,4 @@ fn source_paths(config: &Config) -> Vec<PathBuf> {
                 Source::Builtin(_) => None,
             });
     components.chain([config.path.clone()]).collect()
-}
-
-fn stamps(paths: &[PathBuf]) -> Vec<Option<Stamp>> {
-    paths
-        .iter()
-        .map(|path| fs::metadata(path).ok().as_ref().map(Stamp::of))
-        .collect()
 }

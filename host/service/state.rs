@@ -24,6 +24,8 @@ pub struct State {
     pub config_problem: Option<String>,
     /// False until the first plugins are in, so that no request sees half of them.
     pub(super) is_open: bool,
+    /// Worked out once, as the state is published.
+    is_loading: bool,
 }
 
 #[derive(Clone)]
@@ -34,6 +36,8 @@ pub struct Slot {
     pub running: Option<Running>,
     /// Why the newest version is not the one running.
     pub problem: Option<String>,
+    /// The running version's grants have been changed, so its reads wait for the next.
+    pub(super) is_suspended: bool,
 }
 
 #[derive(Clone)]
@@ -66,10 +70,12 @@ impl State {
             config,
             config_problem: None,
             is_open: false,
+            is_loading: true,
         }
     }
 
-    /// Applies accounts, roles and removals at once. Running plugins go on until replaced.
+    /// Applies accounts, roles, withdrawn grants and removals at once. Other changes to a
+    /// plugin wait until its new version is ready.
     pub(super) fn configure(&mut self, config: Arc<Config>) {
         self.auth = Arc::new(Authenticator::new(config.clone(), Some(&self.auth)));
         self.slots = slots_for(&config, &self.slots);
@@ -78,13 +84,14 @@ impl State {
     }
 
     pub fn is_loading(&self) -> bool {
-        !self.is_open || self.slots.iter().any(Slot::is_loading)
+        self.is_loading
     }
 
     /// The plugin at `index`, if it is serving.
     pub fn serving(&self, index: usize) -> Option<&Running> {
-        let running = self.slots[index].running.as_ref();
-        running.filter(|_| self.router.refusal(index).is_none())
+        let slot = &self.slots[index];
+        let may_serve = !slot.is_suspended && self.router.refusal(index).is_none();
+        slot.running.as_ref().filter(|_| may_serve)
     }
 
     /// What is wrong with the plugin at `index`, with the remedy.
@@ -134,7 +141,7 @@ impl State {
 
 impl Slot {
     pub fn is_loading(&self) -> bool {
-        self.running.is_none() && self.problem.is_none()
+        self.is_suspended || (self.running.is_none() && self.problem.is_none())
     }
 
     pub(super) fn admits(&self, account: &Account) -> bool {
@@ -160,7 +167,8 @@ impl Service {
     }
 
     /// The caller holds `publishing`.
-    pub(super) fn publish(self: &Arc<Self>, next: State) {
+    pub(super) fn publish(self: &Arc<Self>, mut next: State) {
+        next.is_loading = !next.is_open || next.slots.iter().any(Slot::is_loading);
         let next = Arc::new(next);
         let previous = self.state.swap(next.clone());
         self.published.send_replace(());
@@ -211,10 +219,14 @@ pub(super) async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Sen
 fn slots_for(config: &Config, previous: &[Slot]) -> Vec<Slot> {
     let slot = |(id, entry): (&String, &PluginConfig)| {
         let before = previous.iter().find(|slot| slot.id == *id);
+        let running = before.and_then(|slot| slot.running.clone());
         Slot {
             id: id.clone(),
             config: Arc::new(entry.clone()),
-            running: before.and_then(|slot| slot.running.clone()),
+            is_suspended: running
+                .as_ref()
+                .is_some_and(|it| it.plugin.config.allow != entry.allow),
+            running,
             problem: before.and_then(|slot| slot.problem.clone()),
         }
     };
