@@ -12,7 +12,7 @@ use reqwest::{Client, ClientBuilder, redirect};
 use tokio::sync::OnceCell;
 use url::Url;
 
-pub use address::{is_loopback_host, is_public};
+pub use address::{PublicOnly, is_loopback_host, is_public};
 pub use freshness::{tags, terms};
 pub use grant::Grant;
 
@@ -148,7 +148,7 @@ fn connect(grant: &Grant, url: &Url) -> reqwest::Result<Client> {
         // A proxy would look the name up again, and could connect to an unchecked address.
         Some(_) => builder
             .no_proxy()
-            .dns_resolver(Arc::new(address::PublicOnly))
+            .dns_resolver(Arc::new(PublicOnly))
             .build(),
         None => builder.build(),
     }
