@@ -89,5 +89,7 @@ impl Bench {
 fn taskset(cpus: &str, program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new("taskset");
     command.args(["-c", cpus]).arg(program);
+    // It would make every error capture a backtrace, which is slow.
+    command.env_remove("RUST_BACKTRACE");
     command
 }

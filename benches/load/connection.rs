@@ -20,7 +20,7 @@ const LARGEST_DISCARD: usize = 1 << 20;
 pub struct Connection {
     stream: TcpStream,
     received: Vec<u8>,
-    /// Never written to, so it takes no memory.
+    /// Discarding needs a buffer, although nothing is written to it.
     void: Vec<u8>,
 }
 

@@ -8,9 +8,9 @@ const options = { mimeType: "text/plain", variables: { size: integer } };
 /** @param {{ size: number }} variables */
 const text = ({ size }) => LINE.repeat(size / LINE.length);
 
-provider.resource("bench://text/{size}/{key}", { ...options, name: "text" }, text);
+provider.resource("bench://text/{size}/0", { ...options, name: "text" }, text);
 provider.resource(
-  "bench://fresh-text/{size}/{key}",
+  "bench://fresh-text/{size}/0",
   { ...options, name: "fresh-text", cache: { maxAge: 0 } },
   text,
 );

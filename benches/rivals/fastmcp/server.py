@@ -10,8 +10,8 @@ mcp = FastMCP("bench")
 
 
 # A plain function would be sent to a thread.
-@mcp.resource("bench://{kind}/{size}/{key}", mime_type="text/plain")
-async def text(kind: str, size: int, key: str) -> str:
+@mcp.resource("bench://{kind}/{size}/0", mime_type="text/plain")
+async def text(kind: str, size: int) -> str:
     return LINE * (size // len(LINE))
 
 

@@ -5,7 +5,7 @@ import { toNodeHandler } from "@modelcontextprotocol/node";
 import { createMcpHandler, McpServer, ResourceTemplate } from "@modelcontextprotocol/server";
 
 const LINE = 'A line of plain text, with one "quoted" word for JSON to escape\n';
-const template = new ResourceTemplate("bench://{kind}/{size}/{key}", { list: undefined });
+const template = new ResourceTemplate("bench://{kind}/{size}/0", { list: undefined });
 
 /** @returns {McpServer} */
 function resources() {

@@ -42,7 +42,7 @@ pub async fn measure(bench: &Bench, timer: &mut Timer, plugins: usize) -> Result
     drop(server);
 
     timer.command(Job::Grows, &project, &["read", uri]).await?;
-    for command in ["list", "check", "plugins", "test"] {
+    for command in ["list", "check", "plugins"] {
         timer.command(Job::Grows, &project, &[command]).await?;
     }
     managing(timer, &project).await
