@@ -4,6 +4,7 @@
 //! benchmarks, and promises no stable interface. `ARCHITECTURE.md` has the code map.
 
 pub mod account;
+pub mod admin;
 pub mod auth;
 pub mod authoring;
 pub mod builtin;
@@ -19,6 +20,7 @@ pub mod mcp;
 pub mod routing;
 pub mod sandbox;
 pub mod service;
+pub mod telemetry;
 pub mod text;
 pub mod upstream;
 pub mod watch;

@@ -1,6 +1,7 @@
 //! The one test binary: linking wasmtime is slow, so it is done once.
 
 mod accounts;
+mod admin;
 mod authoring;
 mod cache;
 mod cache_files;
@@ -13,6 +14,7 @@ mod files;
 mod http_provider;
 mod jwt;
 mod lists;
+mod observability;
 mod prebuilt;
 mod reload;
 mod routing;

@@ -7,13 +7,16 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::{Common, startup};
 use crate::control::Channel;
 use crate::service::Service;
-use crate::{mcp, web};
+use crate::{admin, mcp, web};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Serve at http://ADDR/mcp, not on stdio; ADDR is HOST:PORT, or a port on loopback
     #[arg(long, value_name = "ADDR", conflicts_with = "name")]
     http: Option<String>,
+    /// Also serve the admin page, its API and /metrics at http://ADDR/
+    #[arg(long, value_name = "ADDR")]
+    admin: Option<String>,
     #[command(flatten)]
     caller: startup::Caller,
 }
@@ -21,6 +24,10 @@ pub struct Args {
 pub async fn run(args: Args, common: &Common) -> anyhow::Result<()> {
     let service = startup::start(startup::load_config(common)?, true)?;
     stop_on_signal(&service)?;
+    service.telemetry().start_traces(&service.state().config)?;
+    if let Some(address) = &args.admin {
+        admin::start(&service, address).await?;
+    }
     let channel = Channel::open().inspect_err(|error| {
         tracing::warn!("`purvey invalidate` will not reach this server: {error:#}");
     });
@@ -44,10 +51,14 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<()> {
         tokio::join!(control, announce(&service));
         std::future::pending().await
     };
-    tokio::select! {
+    let ended = tokio::select! {
         ended = transport => ended,
         never = alongside => never,
+    };
+    if let Some(traces) = service.telemetry().traces() {
+        traces.finish().await;
     }
+    ended
 }
 
 async fn announce(service: &Service) {

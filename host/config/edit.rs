@@ -16,19 +16,27 @@ const MAX_ATTEMPTS: usize = 5;
 
 /// Turns a plugin on or off, giving a component in the drop folder its first entry.
 pub fn set_enabled(path: &Path, id: &str, enabled: bool) -> anyhow::Result<()> {
-    edit(path, |document| {
-        let is_known = document
-            .get("plugins")
-            .is_some_and(|plugins| plugins.get(id).is_some());
-        if !is_known {
-            let config = Config::parse(&document.to_string(), path)?;
-            if !config.drop_path(id).is_file() {
-                bail!(unknown_plugin(&config, id));
-            }
+    edit(path, |document| switch(document, path, id, enabled))
+}
+
+/// The change that [`set_enabled`] makes to the `document` read from `path`.
+pub fn switch(
+    document: &mut DocumentMut,
+    path: &Path,
+    id: &str,
+    enabled: bool,
+) -> anyhow::Result<()> {
+    let is_known = document
+        .get("plugins")
+        .is_some_and(|plugins| plugins.get(id).is_some());
+    if !is_known {
+        let config = Config::parse(&document.to_string(), path)?;
+        if !config.drop_path(id).is_file() {
+            bail!(unknown_plugin(&config, id));
         }
-        set(plugin_entry(document, id)?, "enabled", enabled);
-        Ok(())
-    })
+    }
+    set(plugin_entry(document, id)?, "enabled", enabled);
+    Ok(())
 }
 
 /// The lines that enable a component in the drop folder.

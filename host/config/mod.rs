@@ -4,6 +4,7 @@ mod auth;
 mod diagnostic;
 pub mod edit;
 mod expand;
+mod operation;
 mod plugin;
 mod units;
 mod validate;
@@ -20,6 +21,7 @@ use toml::de::{DeTable, Deserializer};
 
 pub use auth::{AccountConfig, AuthConfig, JwtConfig, Secret};
 use diagnostic::Mistake;
+pub use operation::{AdminConfig, RateLimitConfig, TelemetryConfig, TracesConfig};
 pub use plugin::{
     Grants, HttpGrant, PluginCache, PluginConfig, PluginLimits, Source, is_plugin_id,
 };
@@ -36,6 +38,9 @@ pub struct Config {
     pub limits: OverallLimits,
     pub auth: AuthConfig,
     pub accounts: BTreeMap<String, AccountConfig>,
+    pub admin: AdminConfig,
+    pub telemetry: TelemetryConfig,
+    pub rate_limit: Option<RateLimitConfig>,
     /// In the order of the file, which breaks ties between routes.
     #[schemars(with = "BTreeMap<String, PluginConfig>")]
     pub plugins: IndexMap<String, PluginConfig>,

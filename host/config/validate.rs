@@ -6,7 +6,7 @@ use jsonwebtoken::AlgorithmFamily;
 use toml::de::DeTable;
 use url::Url;
 
-use super::{Config, JwtConfig, Mistake, PluginConfig, is_plugin_id};
+use super::{Config, JwtConfig, Mistake, PluginConfig, TracesConfig, is_plugin_id};
 use crate::routing::Uri;
 use crate::upstream::{Grant, is_secure_source};
 
@@ -43,6 +43,12 @@ pub fn validate(config: &Config) -> Checked {
         )?;
     }
     validate_accounts(config)?;
+    validate_tokens(config)?;
+    config
+        .telemetry
+        .traces
+        .iter()
+        .try_for_each(validate_traces)?;
     config.auth.jwt.iter().try_for_each(validate_jwt)?;
     config
         .plugins
@@ -65,17 +71,28 @@ impl Invalid {
 }
 
 fn validate_accounts(config: &Config) -> Checked {
-    let mut owners = HashMap::new();
-    for (name, account) in &config.accounts {
+    config.accounts.keys().try_for_each(|name| {
         require(
             !name.is_empty() && !name.contains(':'),
             &["accounts", name],
             "an account's name cannot be empty or hold `:`, which marks the subjects of JWTs",
-        )?;
-        let Some(token) = account.token.as_ref().map(|token| token.reveal()) else {
-            continue;
-        };
-        let keys = ["accounts", name, "token"];
+        )
+    })
+}
+
+fn validate_tokens(config: &Config) -> Checked {
+    let of_accounts = config.accounts.iter().filter_map(|(name, account)| {
+        Some((
+            vec!["accounts", name, "token"],
+            name.clone(),
+            account.token.as_ref()?,
+        ))
+    });
+    let of_admin = (config.admin.tokens())
+        .map(|(key, token)| (vec!["admin", key], format!("admin.{key}"), token));
+    let mut owners = HashMap::new();
+    for (keys, owner, token) in of_accounts.chain(of_admin) {
+        let token = token.reveal();
         require(
             token.len() >= MIN_TOKEN_CHARS && token.bytes().all(|byte| byte.is_ascii_graphic()),
             &keys,
@@ -84,7 +101,7 @@ fn validate_accounts(config: &Config) -> Checked {
                  make one with `openssl rand -hex 32`"
             ),
         )?;
-        if let Some(other) = owners.insert(token, name) {
+        if let Some(other) = owners.insert(token, owner) {
             require(
                 false,
                 &keys,
@@ -93,6 +110,22 @@ fn validate_accounts(config: &Config) -> Checked {
         }
     }
     Ok(())
+}
+
+fn validate_traces(traces: &TracesConfig) -> Checked {
+    let is_http = |url: &str| Url::parse(url).is_ok_and(|url| url.scheme().starts_with("http"));
+    require(
+        traces.endpoint.as_deref().is_none_or(is_http),
+        &["telemetry", "traces", "endpoint"],
+        "this must be the collector's OTLP/HTTP URL, such as \"http://localhost:4318\"",
+    )?;
+    require(
+        traces
+            .sample
+            .is_none_or(|share| (0.0..=1.0).contains(&share)),
+        &["telemetry", "traces", "sample"],
+        "this must be from 0 to 1, such as 0.1 for one request in ten",
+    )
 }
 
 fn validate_jwt(jwt: &JwtConfig) -> Checked {

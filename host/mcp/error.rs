@@ -25,7 +25,7 @@ const UNSUPPORTED_VERSION: i32 = -32022;
 #[derive(Debug, Serialize, thiserror::Error)]
 #[error("{message}")]
 pub struct RpcError {
-    code: i32,
+    pub code: i32,
     pub message: Cow<'static, str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     data: Option<Box<Value>>,
@@ -109,6 +109,11 @@ impl RpcError {
 
     pub fn busy() -> Self {
         Self::internal("The server is busy; try again shortly")
+    }
+
+    pub fn rate_limited() -> Self {
+        Self::internal("Too many requests for this account; try again in a second")
+            .with_status(StatusCode::TOO_MANY_REQUESTS)
     }
 
     pub fn with_status(self, status: StatusCode) -> Self {

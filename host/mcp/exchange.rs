@@ -4,7 +4,7 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use bytes::Buf;
-use http::StatusCode;
+use http::{HeaderMap, StatusCode};
 
 use super::error::RpcError;
 use super::listen::Listening;
@@ -24,6 +24,7 @@ pub struct Exchange<'a> {
     pub session: Option<&'a Arc<Session>>,
     /// The revision that the transport names, if it does.
     pub stated: Option<Revision>,
+    pub headers: Option<&'a HeaderMap>,
 }
 
 pub enum Answer {
@@ -48,7 +49,11 @@ impl Exchange<'_> {
             _ => return self.answer_other(message),
         };
         let work = pin!(async {
-            let answer = self.call(request, self.revision_of(request)?).await?;
+            let revision = self.revision_of(request)?;
+            let answer = match self.service.telemetry().is_on() {
+                true => Box::pin(self.call_observed(request, revision)).await?,
+                false => self.call(request, revision).await?,
+            };
             let max_reply = self.service.state().config.server.max_reply;
             match &answer {
                 Answer::Reply(_, reply) if reply.remaining() > max_reply.get() => {

@@ -117,6 +117,9 @@ pub struct Meta {
     pub protocol_version: Option<String>,
     #[serde(rename = "io.modelcontextprotocol/clientCapabilities")]
     pub client_capabilities: Option<IgnoredAny>,
+    /// These two stay raw, so that a malformed one fails no request.
+    pub traceparent: Option<Box<RawValue>>,
+    pub tracestate: Option<Box<RawValue>>,
 }
 
 #[derive(Debug, Default, Deserialize)]

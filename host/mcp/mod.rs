@@ -8,6 +8,7 @@ pub mod http;
 mod listen;
 pub mod message;
 mod methods;
+mod observe;
 mod reply;
 mod revision;
 mod session;

@@ -138,6 +138,7 @@ impl Connection {
                     account: &caller.account,
                     session: Some(&self.session),
                     stated: None,
+                    headers: None,
                 };
                 exchange.answer(incoming).await
             }

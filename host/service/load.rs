@@ -164,6 +164,7 @@ impl Service {
             config: slot.config.clone(),
             digest,
             provider: Provider::new(self.sandbox.clone(), component, &slot.id, config).await?,
+            meter: slot.meter.clone(),
             generation: GENERATIONS.fetch_add(1, Ordering::Relaxed),
             refreshing: Default::default(),
             retired: self.stopping.child_token(),

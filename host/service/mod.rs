@@ -11,6 +11,7 @@ mod follow;
 mod hints;
 mod list;
 mod load;
+mod observe;
 mod rate;
 mod read;
 mod reload;
@@ -31,6 +32,7 @@ pub use explain::Explanation;
 pub use list::{Item, ListQuery, Page, Search};
 pub use read::{Read, ReadError};
 pub use report::{PluginReport, Status};
+pub(crate) use state::off_thread;
 pub use state::{Plugin, Running, Slot, State};
 pub use stored::{Encoder, Origin};
 pub use subscription::{Event, SubscribeError, Subscription};
@@ -41,6 +43,7 @@ use crate::clock::Clock;
 use crate::config::Config;
 use crate::inputs::Invalidations;
 use crate::sandbox::Sandbox;
+use crate::telemetry::Telemetry;
 use crate::watch::Watcher;
 
 pub struct Service {
@@ -55,6 +58,7 @@ pub struct Service {
     watcher: Arc<Watcher>,
     subscribers: subscription::Subscribers,
     completions: rate::RateLimit,
+    telemetry: Telemetry,
     options: Options,
     stopping: CancellationToken,
 }
@@ -90,9 +94,11 @@ impl Service {
             watcher: Arc::default(),
             subscribers: subscription::Subscribers::default(),
             completions: rate::RateLimit::new(complete::RATE),
+            telemetry: Telemetry::default(),
             options,
             stopping: CancellationToken::new(),
         });
+        service.telemetry.follow(&service.state().config);
         let loader = service.clone().load_and_reload();
         tokio::spawn(service.stopping.clone().run_until_cancelled_owned(loader));
         Ok(service)

@@ -52,6 +52,19 @@ impl Service {
         account: &Arc<Account>,
         uri: &str,
     ) -> Result<Read, ReadError> {
+        let observed = self.observe(account, uri);
+        let result = self.take_steps(account, uri).await;
+        if let Some(observed) = observed {
+            observed.end(&result);
+        }
+        result
+    }
+
+    async fn take_steps(
+        self: &Arc<Self>,
+        account: &Arc<Account>,
+        uri: &str,
+    ) -> Result<Read, ReadError> {
         let uri = Uri::parse(uri)?;
         if self.state().is_loading() {
             Box::pin(self.await_route(&uri)).await;

@@ -85,6 +85,10 @@ impl Service {
         if config.limits != self.state().config.limits {
             tracing::warn!("the change to [limits] takes effect at the next start");
         }
+        if config.telemetry.traces != self.state().config.telemetry.traces {
+            tracing::warn!("the change to [telemetry.traces] takes effect at the next start");
+        }
+        self.telemetry.follow(&config);
         self.cache.set_capacity(config.cache.memory.get());
         self.update(|state| state.configure(Arc::new(config))).await;
         tracing::info!("reloaded the configuration");

@@ -7,11 +7,13 @@ use tokio_util::sync::CancellationToken;
 
 use super::Service;
 use super::catalog::Listing;
+use super::rate::RateLimit;
 use crate::account::Account;
 use crate::auth::Authenticator;
 use crate::config::{Config, PluginConfig};
 use crate::routing::{Catalog, Claim, Router, Uri};
 use crate::sandbox::Provider;
+use crate::telemetry::ReadMeter;
 
 #[derive(Clone)]
 pub struct State {
@@ -22,6 +24,7 @@ pub struct State {
     pub router: Arc<Router>,
     /// Why the file on disk is not the configuration in use, if it is not.
     pub config_problem: Option<String>,
+    pub(super) rate_limit: Option<Arc<RateLimit>>,
     /// False until the first plugins are in, so that no request sees half of them.
     pub(super) is_open: bool,
     /// Worked out once, as the state is published.
@@ -38,6 +41,8 @@ pub struct Slot {
     pub problem: Option<String>,
     /// The running version's grants have been changed, so its reads wait for the next.
     pub(super) is_suspended: bool,
+    /// Shared by all its versions.
+    pub meter: Arc<ReadMeter>,
 }
 
 #[derive(Clone)]
@@ -54,6 +59,7 @@ pub struct Plugin {
     /// The component's SHA-256, in hex.
     pub digest: String,
     pub provider: Provider,
+    pub(super) meter: Arc<ReadMeter>,
     /// Part of every cache key, so that no other version's results are ever found.
     pub(super) generation: u64,
     pub(super) refreshing: Mutex<()>,
@@ -66,6 +72,9 @@ impl State {
         Self {
             auth: Arc::new(Authenticator::new(config.clone(), None)),
             router: Arc::new(Router::new(claims(&slots))),
+            rate_limit: config
+                .rate_limit
+                .map(|limit| RateLimit::configured(limit, None)),
             slots,
             config,
             config_problem: None,
@@ -79,6 +88,8 @@ impl State {
     pub(super) fn configure(&mut self, config: Arc<Config>) {
         self.auth = Arc::new(Authenticator::new(config.clone(), Some(&self.auth)));
         self.slots = slots_for(&config, &self.slots);
+        self.rate_limit =
+            (config.rate_limit).map(|limit| RateLimit::configured(limit, self.rate_limit.as_ref()));
         self.config = config;
         self.config_problem = None;
     }
@@ -207,7 +218,7 @@ impl Service {
 }
 
 /// Runs work that may take long without holding up requests.
-pub(super) async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+pub(crate) async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     match tokio::task::spawn_blocking(work).await {
         Ok(value) => value,
         Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
@@ -228,6 +239,7 @@ fn slots_for(config: &Config, previous: &[Slot]) -> Vec<Slot> {
                 .is_some_and(|it| it.plugin.config.allow != entry.allow),
             running,
             problem: before.and_then(|slot| slot.problem.clone()),
+            meter: before.map(|slot| slot.meter.clone()).unwrap_or_default(),
         }
     };
     config.enabled_plugins().map(slot).collect()

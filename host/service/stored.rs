@@ -133,6 +133,8 @@ impl Service {
         account: &Arc<Account>,
         lead: Option<&Lead>,
     ) -> Made {
+        let _span =
+            (self.telemetry.traces()).and_then(|traces| traces.step("get-resource-content"));
         let called = plugin.provider.content(request, mime_type, account).await;
         let inputs = Arc::new(called.inputs);
         let error = match called

@@ -16,17 +16,7 @@ pub fn check_host_and_origin(
     local: IpAddr,
     config: &Config,
 ) -> Result<(), String> {
-    // HTTP/2 sends `:authority` in place of `Host`.
-    let authority = request.uri.authority().map(|authority| authority.as_str());
-    let authority = authority.or_else(|| request.headers.get(header::HOST)?.to_str().ok());
-    let host = without_port(authority.unwrap_or_default());
-    if !is_loopback_host(host) && !is_own_host(host, local, config) {
-        return Err(format!(
-            "the host {:?} is not allowed; if clients use that name, add it to `allowed_hosts` \
-             under [server]",
-            clipped(host, 256)
-        ));
-    }
+    let host = without_port(check_host(request, local, config)?);
     match request.headers.get(header::ORIGIN) {
         Some(origin) if !is_allowed_origin(origin, host, config) => Err(format!(
             "the origin {origin:?} is not allowed; to let its pages call this server, add it \
@@ -34,6 +24,27 @@ pub fn check_host_and_origin(
         )),
         _ => Ok(()),
     }
+}
+
+/// The host and port that the request names, if they are this server's.
+pub fn check_host<'a>(
+    request: &'a Parts,
+    local: IpAddr,
+    config: &Config,
+) -> Result<&'a str, String> {
+    // HTTP/2 sends `:authority` in place of `Host`.
+    let authority = request.uri.authority().map(|authority| authority.as_str());
+    let authority = authority.or_else(|| request.headers.get(header::HOST)?.to_str().ok());
+    let authority = authority.unwrap_or_default();
+    let host = without_port(authority);
+    if !is_loopback_host(host) && !is_own_host(host, local, config) {
+        return Err(format!(
+            "the host {:?} is not allowed; if clients use that name, add it to `allowed_hosts` \
+             under [server]",
+            clipped(host, 256)
+        ));
+    }
+    Ok(authority)
 }
 
 fn is_own_host(host: &str, local: IpAddr, config: &Config) -> bool {

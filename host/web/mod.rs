@@ -1,6 +1,7 @@
 //! What every HTTP listener needs, whatever it serves.
 
 mod guard;
+mod health;
 mod listener;
 
 use std::time::Duration;
@@ -10,7 +11,8 @@ use http::{HeaderMap, StatusCode, header};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::{Body, Incoming};
 
-pub use guard::check_host_and_origin;
+pub use guard::{check_host, check_host_and_origin};
+pub use health::probe;
 pub use listener::{bind, serve};
 
 const BODY_PATIENCE: Duration = Duration::from_secs(30);

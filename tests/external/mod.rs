@@ -1,5 +1,6 @@
 //! Tests that need other toolchains or servers. Run them with `-- --ignored`.
 
+mod browser;
 mod languages;
 mod postgres;
 mod rust_sdk;

@@ -1,5 +1,6 @@
 //! Runs the real binary in a folder of its own, and talks to it as clients do.
 
+mod admin;
 pub mod database;
 mod mock;
 mod project;
@@ -9,6 +10,7 @@ mod stdio;
 
 use std::time::Duration;
 
+pub use admin::Admin;
 pub use mock::{Mock, MockReply};
 pub use project::{Outcome, Project, TOKENS, accounts, fixture, token};
 pub use rpc::{Events, Http, MODERN, Rpc, call_id, modern_params, text};

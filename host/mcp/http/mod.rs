@@ -70,6 +70,9 @@ pub async fn serve(service: Arc<Service>, listener: TcpListener) -> anyhow::Resu
 impl Endpoint {
     async fn handle(self: Arc<Self>, request: Request<RequestBody>, local: IpAddr) -> Response {
         let (request, body) = request.into_parts();
+        if let Some((status, json)) = web::probe(request.uri.path(), &self.service) {
+            return response::json(status, json.into());
+        }
         if let Err(reason) =
             web::check_host_and_origin(&request, local, &self.service.state().config)
         {
@@ -176,6 +179,7 @@ impl Endpoint {
             account: &client.caller.account,
             session: session.as_ref().map(|session| &session.shared),
             stated,
+            headers: Some(&request.headers),
         };
         let mut response = match exchange.answer(incoming).await {
             Answer::Reply(status, reply) => response::json(status, reply),

@@ -24,6 +24,10 @@ pub type Response = http::Response<Either<Full<Reply>, Events>>;
 pub fn json(status: StatusCode, reply: Reply) -> Response {
     let mut response = Response::new(Either::Left(Full::new(reply)));
     *response.status_mut() = status;
+    if status == StatusCode::TOO_MANY_REQUESTS {
+        // Every allowance grows by at least one request a second.
+        (response.headers_mut()).insert(header::RETRY_AFTER, HeaderValue::from(1));
+    }
     response.headers_mut().insert(
         header::CONTENT_TYPE,
         const { HeaderValue::from_static("application/json") },
