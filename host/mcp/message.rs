@@ -86,6 +86,8 @@ methods! {
     ListTools = "tools/list",
     CallTool = "tools/call",
     ListPrompts = "prompts/list",
+    GetPrompt = "prompts/get",
+    SetLogLevel = "logging/setLevel",
     Discover = "server/discover",
     Initialize = "initialize",
     Ping = "ping",

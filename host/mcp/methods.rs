@@ -15,7 +15,9 @@ use crate::content::{Hints, Scope, Variable};
 use crate::service::{ListQuery, Read, Search};
 
 /// Large, because some clients read only the first page.
-const PAGE_SIZE: usize = 1000;
+const FIRST_PAGE_SIZE: usize = 1000;
+/// Larger still, because the TypeScript client fails on a list of more than 64 pages.
+const LATER_PAGE_SIZE: usize = 5000;
 /// For what only a reload changes, and is the same for every caller.
 const FIXED: Hints = Hints {
     ttl_ms: 0,
@@ -63,6 +65,9 @@ impl Exchange<'_> {
             (Method::CallTool, _) if has_tools => self.call_tool(params, plain).await?,
             // Some clients ask whatever was declared.
             (Method::ListPrompts, _) => fixed.member("prompts", &json!([])),
+            (Method::GetPrompt, _) => return Err(no_prompts()),
+            // No log messages are sent, which suits any level.
+            (Method::SetLogLevel, false) => plain,
             (Method::Discover, true) => introduce(fixed, has_tools)
                 .member("supportedVersions", &Revision::ALL.map(Revision::name)),
             (Method::Listen, true) => {
@@ -89,9 +94,13 @@ impl Exchange<'_> {
     }
 
     async fn list(&self, request: &Request, revision: Revision) -> Result<ResultWriter, RpcError> {
+        let cursor = request.params.cursor.as_deref();
         let query = ListQuery {
-            cursor: request.params.cursor.as_deref(),
-            limit: PAGE_SIZE,
+            cursor,
+            limit: match cursor {
+                None | Some("") => FIRST_PAGE_SIZE,
+                Some(_) => LATER_PAGE_SIZE,
+            },
             search: &Search::default(),
         };
         let of_templates = request.method == Method::ListTemplates;
@@ -121,8 +130,6 @@ impl Exchange<'_> {
             .reference
             .as_ref()
             .ok_or_else(|| RpcError::missing("ref"))?;
-        let no_prompts =
-            || RpcError::invalid_params("this server has no prompts, only resource templates");
         let template = reference.uri.as_ref().ok_or_else(no_prompts)?;
         let argument = params
             .argument
@@ -186,8 +193,12 @@ fn read_reply(id: &Id, revision: Revision, read: Read) -> Reply {
 
 /// The same for every caller, even one who may see nothing.
 fn introduce(result: ResultWriter, has_tools: bool) -> ResultWriter {
-    let mut capabilities =
-        json!({ "resources": { "subscribe": true, "listChanged": true }, "completions": {} });
+    let mut capabilities = json!({
+        "resources": { "subscribe": true, "listChanged": true },
+        "completions": {},
+        // A server that answers `prompts/list` must say so.
+        "prompts": {},
+    });
     let mut instructions = INSTRUCTIONS.to_owned();
     if has_tools {
         capabilities["tools"] = json!({});
@@ -196,6 +207,10 @@ fn introduce(result: ResultWriter, has_tools: bool) -> ResultWriter {
     result
         .member("capabilities", &capabilities)
         .member("instructions", &instructions)
+}
+
+fn no_prompts() -> RpcError {
+    RpcError::invalid_params("this server has no prompts, only resources and their templates")
 }
 
 fn uri(params: &Params) -> Result<&str, RpcError> {

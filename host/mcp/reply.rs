@@ -110,6 +110,7 @@ impl ResultWriter {
 impl Reply {
     pub fn error(id: Option<&Id>, error: &RpcError) -> Self {
         let error = serde_json::json!(error);
+        // MCP would leave it out, but the Python client then hides the message.
         let id = id.map_or("null", Id::as_json);
         format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{error}}}"#).into()
     }

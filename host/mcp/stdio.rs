@@ -205,10 +205,11 @@ impl Connection {
 /// False at the end of input. Of a line past the limit, only enough to tell so is kept.
 fn read_line(input: &mut BufReader<File>, line: &mut Vec<u8>) -> io::Result<bool> {
     line.clear();
-    let length = input
-        .take(MAX_MESSAGE_BYTES as u64 + 1)
-        .read_until(b'\n', line)?;
-    if length > MAX_MESSAGE_BYTES && !line.ends_with(b"\n") {
+    let longest = MAX_MESSAGE_BYTES + "\r\n".len();
+    let length = input.take(longest as u64).read_until(b'\n', line)?;
+    if line.pop_if(|last| *last == b'\n').is_some() {
+        line.pop_if(|last| *last == b'\r');
+    } else if length == longest {
         input.skip_until(b'\n')?;
     }
     Ok(length > 0)

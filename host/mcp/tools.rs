@@ -26,6 +26,8 @@ const MAX_DESCRIPTION_BYTES: usize = 500;
 const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 /// Templates come first. A cursor that starts with this is among them; others are base64.
 const IN_TEMPLATES: char = '.';
+/// The cursor of a page that the last template filled.
+const AFTER_TEMPLATES: &str = "resources";
 
 #[derive(Deserialize)]
 struct ListArguments {
@@ -136,17 +138,17 @@ impl Exchange<'_> {
                 "Templates (replace each {variable} to get a URI):",
                 lines,
             );
-            next = page
-                .next_cursor
-                .map(|cursor| format!("{IN_TEMPLATES}{cursor}"));
             limit -= page.items.len();
-            cursor.clear();
+            next = (page.next_cursor)
+                .map(|cursor| format!("{IN_TEMPLATES}{cursor}"))
+                .or_else(|| (limit == 0).then(|| AFTER_TEMPLATES.into()));
+            cursor = AFTER_TEMPLATES.into();
         }
         if next.is_none() {
             let page = self.service.list_resources(
                 self.account,
                 ListQuery {
-                    cursor: Some(&cursor),
+                    cursor: (cursor != AFTER_TEMPLATES).then_some(&cursor),
                     limit,
                     search,
                 },
@@ -229,7 +231,7 @@ fn arguments<T: DeserializeOwned>(params: &Params) -> Result<T, String> {
         .arguments
         .as_ref()
         .map_or("{}", |arguments| arguments.get());
-    serde_json::from_str(json)
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json))
         .map_err(|error| format!("Invalid arguments: {}", clipped(&error.to_string(), 256)))
 }
 

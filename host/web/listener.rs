@@ -24,6 +24,8 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(75);
 /// How long requests under way have to finish once the server is stopping.
 const GRACE: Duration = Duration::from_secs(15);
 const BACKLOG: u32 = 4096;
+/// Room for a token and the longest URI in base64, which hyper's default lacks.
+const MAX_HTTP2_HEADER_BYTES: u32 = 64 << 10;
 
 /// Listens on `HOST:PORT`, or on loopback if only a port is given.
 pub async fn bind(address: &str) -> anyhow::Result<TcpListener> {
@@ -62,6 +64,9 @@ where
         .http1()
         .timer(TokioTimer::new())
         .header_read_timeout(IDLE_TIMEOUT);
+    protocol
+        .http2()
+        .max_header_list_size(MAX_HTTP2_HEADER_BYTES);
     let graceful = GracefulShutdown::new();
     // Connections must leave descriptors for providers' files.
     let descriptors = getrlimit(Resource::Nofile)

@@ -30,10 +30,14 @@ pub fn check(headers: &HeaderMap, request: Option<&Request>) -> Result<Option<Re
     let version = headers
         .get(VERSION)
         .map(|value| value.to_str().unwrap_or_default());
-    if request
-        .and_then(declared_version)
-        .is_some_and(|declared| version != Some(declared))
-    {
+    let declared = request.and_then(declared_version);
+    let is_wrong = |declared| {
+        headers
+            .get_all(VERSION)
+            .iter()
+            .any(|value| value != declared)
+    };
+    if declared.is_some_and(|declared| version.is_none() || is_wrong(declared)) {
         return Err(RpcError::header_mismatch("MCP-Protocol-Version"));
     }
     // The handshake settles the revision in its body.
@@ -55,7 +59,7 @@ pub fn check(headers: &HeaderMap, request: Option<&Request>) -> Result<Option<Re
     }
     let name = match request.method {
         Method::Read => request.params.uri.as_deref(),
-        Method::CallTool => request.params.name.as_deref(),
+        Method::CallTool | Method::GetPrompt => request.params.name.as_deref(),
         _ => None,
     };
     if name.is_some_and(|name| !mirrors(NAME, &|value| spells(value, name))) {

@@ -19,7 +19,7 @@ use tokio::sync::Semaphore;
 use super::error::RpcError;
 use super::exchange::{Answer, Exchange};
 use super::listen::notification;
-use super::message::{self, Flaw, Incoming, MAX_MESSAGE_BYTES, Message};
+use super::message::{self, Flaw, Id, Incoming, MAX_MESSAGE_BYTES, Message};
 use crate::auth::{Caller, Credential};
 use crate::service::Service;
 use crate::web;
@@ -186,10 +186,13 @@ impl Endpoint {
             Answer::Accepted => response::empty(StatusCode::ACCEPTED),
             // A request must get JSON or a stream, and a cancelled one must get no response.
             Answer::Cancelled => response::events(stream::empty()),
-            Answer::Stream(listening) => self
-                .stream(stream::unfold(listening, async |mut listening| {
+            Answer::Stream(listening) => {
+                let id = listening.id.clone();
+                let messages = stream::unfold(listening, async |mut listening| {
                     Some((listening.next().await?, listening))
-                })),
+                });
+                self.stream(Some(&id), messages)
+            }
         };
         if let Some(session) = session.filter(|_| opens_session) {
             response
@@ -227,20 +230,20 @@ impl Endpoint {
             .subscription
             .add_list(&client.caller.account)
             .await;
-        self.stream(stream::unfold(session.attach_stream(), async |stream| {
+        let messages = stream::unfold(session.attach_stream(), async |stream| {
             Some((notification(stream.next().await?), stream))
-        }))
+        });
+        self.stream(None, messages)
     }
 
     fn stream(
         &self,
+        id: Option<&Id>,
         messages: impl futures::Stream<Item = super::Reply> + Send + 'static,
     ) -> Response {
         let Ok(place) = self.streams.clone().try_acquire_owned() else {
-            return refusal(
-                StatusCode::SERVICE_UNAVAILABLE,
-                format!("too many streams are open; the limit is {MAX_STREAMS}"),
-            );
+            let full = RpcError::internal(format!("too many streams; the limit is {MAX_STREAMS}"));
+            return response::error(id, &full.with_status(StatusCode::SERVICE_UNAVAILABLE));
         };
         response::events(futures::StreamExt::inspect(messages, move |_| {
             // Owned here so that the place is held until the stream ends.
