@@ -6,6 +6,7 @@ mod mock;
 mod project;
 mod rpc;
 mod server;
+mod session;
 mod stdio;
 
 use std::time::Duration;
@@ -15,6 +16,7 @@ pub use mock::{Mock, MockReply};
 pub use project::{Outcome, Project, TOKENS, accounts, fixture, token};
 pub use rpc::{Events, Http, MODERN, Rpc, call_id, modern_params, text};
 pub use server::Server;
+pub use session::{HANDSHAKE, Session, initialize_params, request};
 pub use stdio::Stdio;
 
 /// Only a failing test waits this long.
