@@ -1,0 +1,17 @@
+//! The host's parsers, included by path so that fuzzing them does not build wasmtime.
+
+#[path = "../../host/mcp/message.rs"]
+pub mod message;
+#[path = "../../host/routing/template/mod.rs"]
+pub mod template;
+#[path = "../../host/routing/uri.rs"]
+pub mod uri;
+
+/// The one type that templates take from the rest of the host.
+pub mod content {
+    #[derive(Debug, PartialEq, Eq)]
+    pub struct Variable {
+        pub name: String,
+        pub value: String,
+    }
+}
