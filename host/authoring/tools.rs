@@ -47,6 +47,17 @@ impl Program {
         Command::new(env::var_os(self.variable).unwrap_or_else(|| self.name.into()))
     }
 
+    /// Fails with the remedy unless the program accepts `arguments`, which test it for `feature`.
+    pub fn require(&self, feature: &str, arguments: &[&str]) -> Result<()> {
+        let outcome = self.command().args(arguments).output();
+        ensure!(
+            outcome.is_ok_and(|output| output.status.success()),
+            "this needs {feature}; {}",
+            self.remedy
+        );
+        Ok(())
+    }
+
     /// Runs a command to its end, and returns its standard output if the caller piped that.
     pub fn output(&self, step: &str, command: &mut Command) -> Result<Vec<u8>> {
         let program = Path::new(command.get_program()).display().to_string();
@@ -83,6 +94,7 @@ impl Tools {
     /// Installs `arguments` with pip, once for each `key`, and returns the folder to import from.
     pub fn pip(&self, key: &str, arguments: &[impl AsRef<OsStr>]) -> Result<PathBuf> {
         self.install(key, &PYTHON, |target| {
+            PYTHON.require("Python with pip", &["-c", "import pip"])?;
             let mut pip = PYTHON.command();
             pip.args(["-m", "pip", "install", "--quiet", "--no-compile"])
                 .args(["--disable-pip-version-check", "--only-binary=:all:"])
@@ -90,7 +102,7 @@ impl Tools {
                 .args(arguments)
                 .arg("--target")
                 .arg(target);
-            pip
+            Ok(pip)
         })
     }
 
@@ -103,7 +115,7 @@ impl Tools {
                 .args(packages)
                 .arg("--prefix")
                 .arg(target);
-            npm
+            Ok(npm)
         })
     }
 
@@ -112,7 +124,7 @@ impl Tools {
         &self,
         key: &str,
         installer: &Program,
-        command: impl FnOnce(&Path) -> Command,
+        command: impl FnOnce(&Path) -> Result<Command>,
     ) -> Result<PathBuf> {
         let target = self.folder.join(key);
         if target.is_dir() {
@@ -122,7 +134,7 @@ impl Tools {
         fs::create_dir_all(&self.folder)
             .with_context(|| format!("cannot create {}", self.folder.display()))?;
         let staging = tempfile::tempdir_in(&self.folder)?;
-        installer.run(&format!("installing {key}"), &mut command(staging.path()))?;
+        installer.run(&format!("installing {key}"), &mut command(staging.path())?)?;
         // Another build that shares the folder may have finished first.
         match fs::rename(&staging, &target) {
             Err(error) if !target.is_dir() => Err(error.into()),

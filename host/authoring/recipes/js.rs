@@ -18,6 +18,8 @@ const PACKAGES: [&str; 4] = [
 ];
 
 pub fn build(project: &Project, tools: &Tools) -> Result<Vec<u8>> {
+    let is_recent = "process.exit(process.features.require_module ? 0 : 1)";
+    NODE.require("a recent Node.js", &["-e", is_recent])?;
     let tools = tools.npm(TOOLS_KEY, &PACKAGES)?;
     let scratch = project.scratch();
 

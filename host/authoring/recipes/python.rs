@@ -24,6 +24,7 @@ const MODULE_NAMES: [&str; 2] = [
 ];
 
 pub fn build(project: &Project, tools: &Tools) -> Result<Vec<u8>> {
+    PYTHON.require("a recent Python", &["-c", "from typing import Self"])?;
     let tool = tools.pip(
         &format!("componentize-py-{COMPONENTIZE_VERSION}"),
         &[format!("componentize-py=={COMPONENTIZE_VERSION}")],

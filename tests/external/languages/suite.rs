@@ -44,6 +44,7 @@ fn prepare(language: &'static str, upstream: &str) -> Provider {
         source = "provider.ts";
     }
     provider.take(&format!("tests/behaviour/{language}"), source);
+    add_a_dependency(&provider, source);
     provider.write("data/note.txt", "first");
     let database =
         rusqlite::Connection::open(provider.project.path(FOLDER).join("pets.db")).unwrap();
@@ -67,6 +68,22 @@ fn prepare(language: &'static str, upstream: &str) -> Provider {
     );
     provider.write("plugins.toml", config);
     provider
+}
+
+/// The top level runs inside the component, so the build succeeds only if the package is there.
+fn add_a_dependency(provider: &Provider, source: &str) {
+    let import = match provider.language {
+        "python" => {
+            provider.write("requirements.txt", "tomli-w==1.2.0\n");
+            "import tomli_w\n"
+        }
+        "js" => {
+            provider.write("node_modules/tiny/index.js", "exports.call = () => {};");
+            "import { call } from 'tiny';\ncall();\n"
+        }
+        _ => return,
+    };
+    provider.write(source, provider.read(source) + import);
 }
 
 async fn values_become_contents(server: &Server) {

@@ -118,11 +118,8 @@ mod suite {
         let url = format!("{}/{path}?q=1", configuration::<Settings>()?.upstream);
         let response = http::get(url).header("x-asked", "yes").send()?;
         let answered = response.header("x-answered").unwrap_or_default().to_owned();
-        Ok(format!(
-            "{} {answered} {}",
-            response.status,
-            response.text()?
-        ))
+        let status = response.status;
+        Ok(format!("{status} {answered} {}", response.text()?))
     }
 
     #[resource("suite://rows/{number}")]
