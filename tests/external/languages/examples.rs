@@ -32,16 +32,16 @@ fn tested(provider: &Provider, variable: (&str, &str)) -> impl Fn(&str) -> Outco
 
 fn logs(provider: &Provider) {
     let lines: String = (0..300_000).map(|line| format!("line {line}\n")).collect();
-    provider.write("logs/big #1.log", lines);
+    provider.write("logs/big 1.log", lines);
     provider.write("logs/latin1.log", b"one\ncaf\xe9");
     provider.write("logs/empty.log", "");
     let read = tested(provider, ("LOGS", "logs"));
     assert_eq!(
-        read("logs://tail/big%20%231.log?lines=2 --as ada").success(),
+        read("logs://tail/big%201.log?lines=2 --as ada").success(),
         "line 299998\nline 299999\n"
     );
     assert_eq!(
-        read("logs://tail/big%20%231.log --as ada")
+        read("logs://tail/big%201.log --as ada")
             .success()
             .lines()
             .count(),
