@@ -118,7 +118,7 @@ impl Service {
     }
 
     pub(super) async fn keep_catalog_current(self: Arc<Self>, plugin: Arc<Plugin>) {
-        let mut vigil = Vigil::default();
+        let (mut vigil, mut rest) = (Vigil::default(), Duration::ZERO);
         while let Some(inputs) = self.catalog_inputs(&plugin) {
             vigil
                 .until_stale(&self, &inputs, self.due(&inputs, Some(UNSEEN_REFRESH)))
@@ -134,12 +134,11 @@ impl Service {
                 .refresh_catalog(&plugin, self.options.clock.now())
                 .await;
             // Resting as long as it worked keeps a large, busy tree from taking a whole core.
-            sleep(if refreshed {
-                began.elapsed()
-            } else {
-                RETRY_DELAY
-            })
-            .await;
+            rest = match refreshed {
+                true => began.elapsed(),
+                false => (rest * 2).clamp(RETRY_DELAY, UNSEEN_REFRESH),
+            };
+            sleep(rest).await;
         }
     }
 
