@@ -37,7 +37,7 @@ function scenario(name, steps) {
       if (/Content Security Policy|Trusted/.test(message.text())) faults.push(message.text());
     });
     page.on("request", (request) => {
-      if (!request.url().startsWith(address)) faults.push(request.url());
+      if (new URL(request.url()).origin !== new URL(address).origin) faults.push(request.url());
     });
     await page.goto(ADMIN_LINK);
     await page.getByRole("rowheader", { name: "docs" }).waitFor();
@@ -199,6 +199,9 @@ scenario("a provider's markup is shown, and never runs", async (page) => {
   await shows(page, "<script>alert(2)</script>");
   await read(page, "file:///docs/page.html");
   await shows(page, "<script>alert(3)</script>");
+  const download = page.waitForEvent("download");
+  await page.getByRole("button", { name: "Save" }).click();
+  assert.match(readFileSync(await (await download).path(), "utf8"), /^<h1>Hi/);
   for (const [name, width] of Object.entries({ "logo.svg": 120, "dot.png": 1 })) {
     await read(page, `file:///docs/${name}`);
     const drawn = await page.locator("img.preview").evaluate(async (image) => {
