@@ -1,5 +1,6 @@
 //! What providers offer, in plain types that know neither wasmtime nor the wire format.
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 /// A JSON object that is passed through to clients.
@@ -83,7 +84,7 @@ pub enum Body {
 }
 
 /// Whether a cache outside the host may hand a result to other callers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Scope {
     Private,
@@ -91,12 +92,16 @@ pub enum Scope {
 }
 
 /// The hints for clients that a provider or the operator asks for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema,
+)]
 #[serde(deny_unknown_fields)]
 pub struct AskedHints {
     /// Milliseconds for which a client may treat a result as fresh.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub ttl_ms: Option<u32>,
     /// Whether shared caches may hand a result to other callers.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub scope: Option<Scope>,
 }
 

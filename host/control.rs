@@ -17,6 +17,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::time::timeout;
 
+use crate::fleet::Undelivered;
 use crate::service::Service;
 
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -29,6 +30,11 @@ struct Order {
     config: PathBuf,
     tags: Vec<String>,
 }
+
+/// A server's one-byte answer.
+const NOT_OURS: u8 = 0;
+const DONE: u8 = 1;
+const DONE_HERE_ONLY: u8 = 2;
 
 /// A server's end. Its socket is removed when it is dropped.
 pub struct Channel(NamedTempFile<UnixListener>);
@@ -70,10 +76,12 @@ pub async fn invalidate(config: &Path, tags: Vec<String>) -> anyhow::Result<usiz
         .iter()
         .map(|socket| timeout(PATIENCE, send(socket, &order)));
     let replies = futures::future::join_all(sends).await;
-    let reached = replies
-        .iter()
-        .filter(|reply| matches!(reply, Ok(Ok(true))))
-        .count();
+    let count = |answer| {
+        let answers = replies.iter().flatten().flatten();
+        answers.filter(|given| **given == answer).count()
+    };
+    ensure!(count(DONE_HERE_ONLY) == 0, Undelivered);
+    let reached = count(DONE);
     let silent = replies.iter().filter(|reply| reply.is_err()).count();
     ensure!(
         silent == 0,
@@ -83,7 +91,7 @@ pub async fn invalidate(config: &Path, tags: Vec<String>) -> anyhow::Result<usiz
 }
 
 /// An error means that the server is gone, and its cache with it.
-async fn send(socket: &Path, order: &[u8]) -> io::Result<bool> {
+async fn send(socket: &Path, order: &[u8]) -> io::Result<u8> {
     let mut stream = UnixStream::connect(socket).await.inspect_err(|error| {
         let age = fs::metadata(socket)
             .and_then(|file| file.modified())
@@ -97,7 +105,7 @@ async fn send(socket: &Path, order: &[u8]) -> io::Result<bool> {
     })?;
     stream.write_all(order).await?;
     stream.shutdown().await?;
-    Ok(stream.read_u8().await? == 1)
+    stream.read_u8().await
 }
 
 async fn obey(mut stream: UnixStream, service: Arc<Service>) -> io::Result<()> {
@@ -113,11 +121,15 @@ async fn obey(mut stream: UnixStream, service: Arc<Service>) -> io::Result<()> {
         .path
         .canonicalize()
         .is_ok_and(|own| own == order.config);
-    if is_ours {
-        service.invalidate(&order.tags);
-        tracing::info!(tags = order.tags.len(), "invalidated");
+    if !is_ours {
+        return stream.write_u8(NOT_OURS).await;
     }
-    stream.write_u8(is_ours.into()).await
+    service.invalidate(&order.tags);
+    tracing::info!(tags = order.tags.len(), "invalidated");
+    let delivery = service.invalidations_delivered().await;
+    stream
+        .write_u8(delivery.map_or(DONE_HERE_ONLY, |()| DONE))
+        .await
 }
 
 fn folder() -> anyhow::Result<PathBuf> {

@@ -15,6 +15,7 @@ pub mod config;
 pub mod content;
 pub mod control;
 pub mod database;
+pub mod fleet;
 pub mod inputs;
 pub mod mcp;
 pub mod routing;

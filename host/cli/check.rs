@@ -4,6 +4,7 @@ use anyhow::ensure;
 use serde_json::json;
 
 use super::{Common, output, plugins, startup};
+use crate::fleet;
 
 pub async fn run(common: &Common) -> anyhow::Result<()> {
     let service = startup::start(startup::load_config(common)?, false)?;
@@ -17,22 +18,27 @@ pub async fn run(common: &Common) -> anyhow::Result<()> {
             .err()
             .map(|error| format!("[auth.jwt]: {error:#}"));
     }
+    let mut redis_problem = None;
+    if let Some(url) = &state.config.cache.redis {
+        redis_problem = fleet::announce(url, &[])
+            .await
+            .err()
+            .map(|error| error.to_string());
+    }
+    let others: Vec<_> = keys_problem.iter().chain(&redis_problem).cloned().collect();
     let count = reports
         .iter()
         .flat_map(|report| &report.problems)
-        .chain(&keys_problem)
+        .chain(&others)
         .count();
-    let verdict = keys_problem
-        .as_deref()
-        .or((count == 0).then_some("No problems found."));
-    let text = format!(
-        "{}\n{}",
-        plugins::in_words(&reports).trim_end(),
-        verdict.unwrap_or_default()
-    );
+    let verdict = match count {
+        0 => "No problems found.".to_owned(),
+        _ => others.join("\n"),
+    };
+    let text = format!("{}\n{}", plugins::in_words(&reports).trim_end(), verdict);
     output::report(
         common.json,
-        &json!({ "ok": count == 0, "plugins": reports, "auth": keys_problem }),
+        &json!({ "ok": count == 0, "plugins": reports, "auth": keys_problem, "redis": redis_problem }),
         &text,
     )?;
     ensure!(

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::{Common, output};
-use crate::control;
+use super::{Common, output, startup};
+use crate::{control, fleet};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -13,7 +13,15 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, common: &Common) -> anyhow::Result<()> {
-    let servers = control::invalidate(&common.config, args.tags).await?;
+    let servers = control::invalidate(&common.config, args.tags.clone()).await?;
+    // A running server passes the tags on to its fleet. Without one, that is left to do.
+    if servers == 0
+        && let Some(url) = startup::load_config(common)?.cache.redis
+    {
+        fleet::announce(&url, &args.tags).await?;
+        let value = json!({ "servers": 0, "fleet": true });
+        return output::report(common.json, &value, "Invalidated in the fleet.");
+    }
     let text = match servers {
         0 => "No server of this configuration is running as this user, so nothing was invalidated."
             .into(),

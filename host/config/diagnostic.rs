@@ -87,7 +87,7 @@ fn suggestion(message: &str, line: &str) -> Option<String> {
 
 /// Reports are logged on reload, and no token or password may reach a log.
 fn may_hold_secret(line: &str) -> bool {
-    pattern(r"(?i)tok|secret|passw|key|authoriz|bearer|headers|env\b|://.*@").is_match(line)
+    pattern(r"(?i)tok|secret|passw|key|authoriz|bearer|headers|redis|env\b|://.*@").is_match(line)
 }
 
 /// Stars out what follows each `=`, byte for byte so that spans still fit.

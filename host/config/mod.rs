@@ -75,6 +75,9 @@ pub struct CacheConfig {
     pub scope: Option<Scope>,
     /// Hints for the lists alone.
     pub lists: AskedHints,
+    /// A Redis or Valkey through which replicas share results and invalidations, as
+    /// `redis://…`. A change takes a restart.
+    pub redis: Option<Secret>,
 }
 
 /// What all plugins may use between them. A change takes a restart.
@@ -195,6 +198,7 @@ impl Default for CacheConfig {
             ttl_ms: None,
             scope: None,
             lists: AskedHints::default(),
+            redis: None,
         }
     }
 }

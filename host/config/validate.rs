@@ -42,6 +42,9 @@ pub fn validate(config: &Config) -> Checked {
             format!("{host:?} is not a host name; write one like \"mcp.example.com\""),
         )?;
     }
+    if let Some(Err(error)) = config.cache.redis.as_ref().map(crate::fleet::client) {
+        require(false, &["cache", "redis"], error.to_string())?;
+    }
     validate_accounts(config)?;
     validate_tokens(config)?;
     config

@@ -6,10 +6,13 @@
 
 use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
 
 use foldhash::HashMap;
 use parking_lot::RwLock;
 use tokio::sync::watch;
+
+use super::peers::{Batch, Lease};
 
 /// Past this many distinct tags the older half is forgotten, and results that were not
 /// checked since then count as invalidated.
@@ -22,6 +25,8 @@ pub struct Invalidations {
     log: RwLock<Log>,
     hasher: std::hash::RandomState,
     signal: watch::Sender<()>,
+    /// Only in a fleet.
+    lease: Option<Lease>,
 }
 
 /// A point in the sequence of invalidations.
@@ -33,6 +38,8 @@ struct Log {
     /// Marks before this number are void, whatever their tags.
     floor: u64,
     serial_by_tag_hash: HashMap<u64, u64>,
+    /// What the fleet has yet to be told. Unused where there is none.
+    unsent: Batch,
 }
 
 impl Invalidations {
@@ -44,11 +51,9 @@ impl Invalidations {
     pub fn invalidate(&self, tags: impl IntoIterator<Item = impl AsRef<str>>) {
         let mut log = self.log.write();
         for tag in tags {
-            let serial = self.next_serial();
-            let hash = self.hasher.hash_one(tag.as_ref());
-            log.serial_by_tag_hash.insert(hash, serial);
-            if log.serial_by_tag_hash.len() > REMEMBERED_TAGS {
-                log.forget_until(serial - REMEMBERED_TAGS as u64 / 2);
+            self.record(&mut log, tag.as_ref());
+            if self.lease.is_some() {
+                log.unsent.add(tag.as_ref());
             }
         }
         drop(log);
@@ -59,6 +64,7 @@ impl Invalidations {
     pub fn invalidate_all(&self) {
         let mut log = self.log.write();
         log.forget_until(self.next_serial());
+        log.unsent = Batch::Everything;
         drop(log);
         self.signal.send_replace(());
     }
@@ -88,8 +94,67 @@ impl Invalidations {
         self.signal.subscribe()
     }
 
+    fn record(&self, log: &mut Log, tag: &str) {
+        let serial = self.next_serial();
+        log.serial_by_tag_hash
+            .insert(self.hasher.hash_one(tag), serial);
+        if log.serial_by_tag_hash.len() > REMEMBERED_TAGS {
+            log.forget_until(serial - REMEMBERED_TAGS as u64 / 2);
+        }
+    }
+
     fn next_serial(&self) -> u64 {
         self.latest.fetch_add(1, Ordering::AcqRel) + 1
+    }
+}
+
+/// In a fleet, invalidations from every source are passed on, and others arrive.
+impl Invalidations {
+    pub fn among_peers(now: Instant) -> Self {
+        Self {
+            lease: Some(Lease::new(now)),
+            ..Self::default()
+        }
+    }
+
+    /// What was invalidated here since the last call, and the mark that this goes up to.
+    pub fn take_unsent(&self) -> (Batch, Mark) {
+        let mut log = self.log.write();
+        (std::mem::take(&mut log.unsent), self.mark())
+    }
+
+    /// Applies what the fleet already knows, and so need not be told.
+    pub fn receive(&self, news: &Batch) {
+        let mut log = self.log.write();
+        match news {
+            Batch::Tags(tags) if tags.is_empty() => return,
+            Batch::Tags(tags) => tags.iter().for_each(|tag| self.record(&mut log, tag)),
+            Batch::Everything => log.forget_until(self.next_serial()),
+        }
+        drop(log);
+        self.signal.send_replace(());
+    }
+
+    /// Says that everything the fleet invalidated before `time` has been received.
+    pub fn heard_until(&self, time: Instant) {
+        self.lease.iter().for_each(|lease| lease.renew(time));
+    }
+
+    pub fn is_in_step(&self, now: Instant) -> bool {
+        self.lease.as_ref().is_none_or(|lease| lease.holds(now))
+    }
+
+    /// Whether a result could have been invalidated elsewhere a second ago, unheard.
+    pub fn may_have_missed(&self, began: Instant, now: Instant) -> bool {
+        self.lease
+            .as_ref()
+            .is_some_and(|lease| !lease.covers(began, now))
+    }
+}
+
+impl Mark {
+    pub fn reaches(&self, other: &Self) -> bool {
+        self.0.load(Ordering::Relaxed) >= other.0.load(Ordering::Relaxed)
     }
 }
 

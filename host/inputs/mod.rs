@@ -5,6 +5,8 @@
 
 mod files;
 mod invalidations;
+mod peers;
+mod portable;
 mod recorder;
 
 use std::borrow::Cow;
@@ -13,8 +15,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
+
 pub use files::{Depth, Files, Found, SETTLING_TIME, Stamp};
 pub use invalidations::{Invalidations, Mark};
+pub use peers::Batch;
+pub use portable::Portable;
 pub use recorder::Recorder;
 
 use crate::account::{Account, Question};
@@ -55,17 +61,17 @@ pub trait Witness: fmt::Debug + Send + Sync {
 }
 
 /// An input that changes without the host seeing it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Unseen {
     Clock,
     Postgres,
 }
 
 /// What an upstream HTTP reply allows a cache to do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct UpstreamTerms {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct UpstreamTerms<Time = Instant> {
     /// None if the reply gave no freshness.
-    pub fresh_until: Option<Instant>,
+    pub fresh_until: Option<Time>,
     pub private: bool,
     pub no_store: bool,
     pub must_revalidate: bool,
@@ -125,7 +131,11 @@ impl Inputs {
             Lifetime::Until(end) if now >= end => Standing::Expired(now - end),
             Lifetime::Until(_) | Lifetime::Permanent => Standing::Fresh,
         };
-        if self.instability().is_some() || self.changed(invalidations) {
+        // The lease is read first: what it vouches for was applied before it was renewed.
+        if invalidations.may_have_missed(self.began, now)
+            || self.instability().is_some()
+            || self.changed(invalidations)
+        {
             return Standing::Void;
         }
         standing

@@ -18,6 +18,7 @@ use super::state::off_thread;
 use super::{Plugin, Running, Service, Slot};
 use crate::builtin;
 use crate::config::{Config, Source};
+use crate::fleet::Fingerprint;
 use crate::sandbox::{Component, PluginLog, Provider};
 use crate::text::Printable;
 
@@ -162,10 +163,12 @@ impl Service {
         let plugin = Arc::new(Plugin {
             id: slot.id.clone(),
             config: slot.config.clone(),
+            fingerprint: Fingerprint::new(&slot.id, &digest, &slot.config),
             digest,
             provider: Provider::new(self.sandbox.clone(), component, &slot.id, config).await?,
             meter: slot.meter.clone(),
             generation: GENERATIONS.fetch_add(1, Ordering::Relaxed),
+            loaded: self.options.clock.now(),
             refreshing: Default::default(),
             retired: self.stopping.child_token(),
         });

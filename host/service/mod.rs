@@ -16,6 +16,7 @@ mod rate;
 mod read;
 mod reload;
 mod report;
+mod shared;
 mod state;
 mod stored;
 mod subscription;
@@ -41,6 +42,7 @@ use crate::auth::{AuthError, Caller, Credential};
 use crate::cache::Cache;
 use crate::clock::Clock;
 use crate::config::Config;
+use crate::fleet::Fleet;
 use crate::inputs::Invalidations;
 use crate::sandbox::Sandbox;
 use crate::telemetry::Telemetry;
@@ -55,6 +57,7 @@ pub struct Service {
     sandbox: Arc<Sandbox>,
     cache: Cache<stored::Stored>,
     invalidations: Arc<Invalidations>,
+    fleet: Option<Arc<Fleet>>,
     watcher: Arc<Watcher>,
     subscribers: subscription::Subscribers,
     completions: rate::RateLimit,
@@ -66,7 +69,7 @@ pub struct Service {
 pub struct Options {
     /// Serialises each content once, as it is stored.
     pub encode: Encoder,
-    /// Whether to follow changes to the configuration, components and catalogs.
+    /// Whether to follow changes to the configuration, components and catalogs, and the fleet.
     pub watch: bool,
     pub clock: Clock,
 }
@@ -74,8 +77,14 @@ pub struct Options {
 impl Service {
     /// Returns at once, and loads the enabled plugins in the background.
     pub fn start(config: Config, options: Options) -> anyhow::Result<Arc<Self>> {
-        let invalidations = Arc::<Invalidations>::default();
-        let clock = &options.clock;
+        let (clock, stopping) = (&options.clock, CancellationToken::new());
+        let redis = config.cache.redis.as_ref().filter(|_| options.watch);
+        let invalidations = Arc::new(match redis {
+            Some(_) => Invalidations::among_peers(clock.now()),
+            None => Invalidations::default(),
+        });
+        let join = |url| Fleet::join(url, invalidations.clone(), clock.clone(), &stopping);
+        let fleet = redis.map(join).transpose()?;
         let service = Arc::new(Self {
             sandbox: Arc::new(Sandbox::new(
                 config.limits,
@@ -91,12 +100,13 @@ impl Service {
             published: watch::Sender::default(),
             publishing: Mutex::default(),
             invalidations,
+            fleet,
             watcher: Arc::default(),
             subscribers: subscription::Subscribers::default(),
             completions: rate::RateLimit::new(complete::RATE),
             telemetry: Telemetry::default(),
             options,
-            stopping: CancellationToken::new(),
+            stopping,
         });
         service.telemetry.follow(&service.state().config);
         let loader = service.clone().load_and_reload();
@@ -118,7 +128,8 @@ impl Service {
         self.state().auth.authenticate(credential).await
     }
 
-    /// When this returns, no result with one of `tags` is served again.
+    /// When this returns, no result with one of `tags` is served here again.
+    /// [`Self::invalidations_delivered`] says whether the other replicas will follow.
     pub fn invalidate(&self, tags: &[impl AsRef<str>]) {
         self.invalidations.invalidate(tags);
     }

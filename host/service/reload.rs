@@ -88,6 +88,9 @@ impl Service {
         if config.telemetry.traces != self.state().config.telemetry.traces {
             tracing::warn!("the change to [telemetry.traces] takes effect at the next start");
         }
+        if config.cache.redis != self.state().config.cache.redis {
+            tracing::warn!("the change to `cache.redis` takes effect at the next start");
+        }
         self.telemetry.follow(&config);
         self.cache.set_capacity(config.cache.memory.get());
         self.update(|state| state.configure(Arc::new(config))).await;

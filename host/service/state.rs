@@ -1,6 +1,7 @@
 //! One consistent view of the configuration, the plugins and their routes.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
@@ -11,6 +12,7 @@ use super::rate::RateLimit;
 use crate::account::Account;
 use crate::auth::Authenticator;
 use crate::config::{Config, PluginConfig};
+use crate::fleet::Fingerprint;
 use crate::routing::{Catalog, Claim, Router, Uri};
 use crate::sandbox::Provider;
 use crate::telemetry::ReadMeter;
@@ -62,6 +64,9 @@ pub struct Plugin {
     pub(super) meter: Arc<ReadMeter>,
     /// Part of every cache key, so that no other version's results are ever found.
     pub(super) generation: u64,
+    /// What the generation is to this process, for the fleet.
+    pub(super) fingerprint: Fingerprint,
+    pub(super) loaded: Instant,
     pub(super) refreshing: Mutex<()>,
     pub(super) retired: CancellationToken,
 }

@@ -78,16 +78,16 @@ impl Service {
             }
             Lookup::Miss(lead) => {
                 // Boxed, so that hits do not carry a call's state around.
-                let make = self.make(
+                let obtain = self.obtain(
                     plugin,
                     &route.request,
                     route.mime_type,
                     account,
                     lead.as_ref(),
                 );
-                let made = Box::pin(make).await;
+                let made = Box::pin(obtain).await;
                 lead.into_iter().for_each(Lead::land);
-                Ok((made?, Origin::Miss))
+                made
             }
         }
     }
@@ -125,7 +125,7 @@ impl Service {
         made.ok()
     }
 
-    async fn make(
+    pub(super) async fn make(
         &self,
         plugin: &Plugin,
         request: &Request,
@@ -142,19 +142,24 @@ impl Service {
             .and_then(|reading| self.serialise(reading, request))
         {
             Ok(contents) if contents.parts.is_empty() => ReadError::NotFound,
-            Ok(contents) => {
-                let weight = contents.parts.iter().map(Part::weight).sum();
-                return Ok(self.cache.store(
-                    key(plugin, request),
-                    Stored::Contents(contents),
-                    weight,
-                    inputs,
-                    lead,
-                ));
-            }
+            Ok(contents) => return Ok(self.keep(plugin, request, contents, inputs, lead)),
             Err(failure) => ReadError::of(plugin, failure),
         };
         Err(Unmade { error, inputs })
+    }
+
+    pub(super) fn keep(
+        &self,
+        plugin: &Plugin,
+        request: &Request,
+        contents: Contents,
+        inputs: Arc<Inputs>,
+        lead: Option<&Lead>,
+    ) -> Arc<Entry<Stored>> {
+        let weight = contents.parts.iter().map(Part::weight).sum();
+        let value = Stored::Contents(contents);
+        self.cache
+            .store(key(plugin, request), value, weight, inputs, lead)
     }
 
     fn revalidate(self: &Arc<Self>, granted: &Granted<'_>, stale: Arc<Entry<Stored>>, lead: Lead) {
@@ -169,7 +174,7 @@ impl Service {
         );
         tokio::spawn(async move {
             match service
-                .make(
+                .obtain(
                     &plugin,
                     &request,
                     mime_type.as_deref(),

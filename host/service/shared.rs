@@ -1,0 +1,94 @@
+//! Between a miss and the provider: the results of the other replicas.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::stored::{Contents, Origin, Part, Stored, Unmade};
+use super::{Plugin, Service};
+use crate::account::Account;
+use crate::cache::{Entry, Lead};
+use crate::content::{AskedHints, Request};
+use crate::fleet::{MAX_RESULT_BYTES, Undelivered};
+use crate::inputs::{Inputs, Unseen};
+use crate::routing::Uri;
+
+/// [`Contents`] as they travel.
+#[derive(Serialize, Deserialize)]
+struct Parcel {
+    /// Each as encoded, with its URI if that is another.
+    parts: Vec<(String, Option<String>)>,
+    hints: AskedHints,
+}
+
+impl Service {
+    /// Waits until the invalidations made so far are sure to reach the fleet, if there is one.
+    pub async fn invalidations_delivered(&self) -> Result<(), Undelivered> {
+        match &self.fleet {
+            Some(fleet) => fleet.delivered().await,
+            None => Ok(()),
+        }
+    }
+
+    /// Takes the result from the fleet, or makes it and offers it there.
+    pub(super) async fn obtain(
+        &self,
+        plugin: &Plugin,
+        request: &Request,
+        mime_type: Option<&str>,
+        account: &Arc<Account>,
+        lead: Option<&Lead>,
+    ) -> Result<(Arc<Entry<Stored>>, Origin), Unmade> {
+        let mut visit = (self.fleet.as_ref())
+            .and_then(|fleet| fleet.visit(plugin.fingerprint.address(request, mime_type)));
+        if let Some(visit) = &mut visit
+            && let Some((parcel, inputs)) = visit.find::<Parcel>(account).await
+            && !may_have_missed_notify(&inputs, plugin)
+            && let Some(contents) = parcel.unpack()
+        {
+            let entry = self.keep(plugin, request, contents, inputs.into(), lead);
+            return Ok((entry, Origin::Hit));
+        }
+        let entry = self.make(plugin, request, mime_type, account, lead).await?;
+        if let Some(visit) = visit {
+            let pack = || Parcel::pack(entry.value.contents());
+            visit.offer(pack, &entry.inputs, account);
+        }
+        Ok((entry, Origin::Miss))
+    }
+}
+
+impl Parcel {
+    fn pack(contents: &Contents) -> Option<Self> {
+        let size: usize = contents.parts.iter().map(|part| part.encoded.len()).sum();
+        if size > MAX_RESULT_BYTES {
+            return None;
+        }
+        let pack = |part: &Part| {
+            let encoded = str::from_utf8(&part.encoded).ok()?.to_owned();
+            Some((encoded, part.other_uri.as_ref().map(Uri::to_string)))
+        };
+        Some(Self {
+            parts: contents.parts.iter().map(pack).collect::<Option<_>>()?,
+            hints: contents.hints,
+        })
+    }
+
+    fn unpack(self) -> Option<Contents> {
+        let unpack = |(encoded, other_uri): (String, Option<String>)| {
+            Some(Part {
+                encoded: encoded.into(),
+                other_uri: other_uri.as_deref().map(Uri::parse).transpose().ok()?,
+            })
+        };
+        Some(Contents {
+            parts: self.parts.into_iter().map(unpack).collect::<Option<_>>()?,
+            hints: self.hints,
+        })
+    }
+}
+
+/// PostgreSQL notifies only those who listen. Before this replica did, perhaps none was.
+fn may_have_missed_notify(inputs: &Inputs, plugin: &Plugin) -> bool {
+    inputs.unseen.contains(&Unseen::Postgres) && inputs.began < plugin.loaded
+}
