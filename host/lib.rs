@@ -18,6 +18,7 @@ pub mod database;
 pub mod fleet;
 pub mod inputs;
 pub mod mcp;
+pub mod registry;
 pub mod routing;
 pub mod sandbox;
 pub mod service;

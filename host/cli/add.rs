@@ -1,7 +1,7 @@
 //! `purvey add`.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
 use serde_json::json;
@@ -9,12 +9,13 @@ use serde_json::json;
 use super::{BadConfig, Common, inspect, output, startup};
 use crate::authoring::ProviderFile;
 use crate::config::{Config, Source, edit, is_plugin_id};
+use crate::registry::{self, Location};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The component's file
+    /// The component's file, or oci://REGISTRY/NAME:TAG
     source: String,
-    /// The plugin's ID [default: the file's name]
+    /// The plugin's ID [default: the file's or the repository's name]
     #[arg(long)]
     id: Option<String>,
     /// Turn it on as well
@@ -29,22 +30,22 @@ pub struct Args {
 struct Obtained {
     component: ProviderFile,
     suggested_id: String,
+    /// Set if it came from a registry.
+    location: Option<Location>,
 }
 
-pub fn run(args: &Args, common: &Common) -> anyhow::Result<()> {
+pub async fn run(args: &Args, common: &Common) -> anyhow::Result<()> {
     let config = startup::load_config(common)?;
-    let Obtained {
-        component,
-        suggested_id,
-    } = obtain(&args.source, &config)?;
-    let id = args.id.clone().unwrap_or(suggested_id);
+    let obtained = obtain(&args.source, &config).await?;
+    let id = args.id.as_ref().unwrap_or(&obtained.suggested_id);
     ensure!(
-        is_plugin_id(&id),
+        is_plugin_id(id),
         "`{id}` cannot be a plugin's ID; choose one of letters, digits and `-` with --id"
     );
-    let enabled = install(&component, &id, args, &config)?;
+    let enabled = install(&obtained, id, args, &config)?;
 
-    let (path, wants) = (config.drop_path(&id), component.wants());
+    let component = &obtained.component;
+    let (path, wants) = (obtained.path(id, &config), component.wants());
     let state = match enabled {
         true => "It is enabled.".to_owned(),
         false => format!("It is not enabled; `purvey enable {id}` does that."),
@@ -58,32 +59,60 @@ pub fn run(args: &Args, common: &Common) -> anyhow::Result<()> {
     output::report(common.json, &value, &text)
 }
 
-fn obtain(source: &str, config: &Config) -> anyhow::Result<Obtained> {
+impl Obtained {
+    fn path(&self, id: &str, config: &Config) -> PathBuf {
+        match self.location {
+            Some(_) => config.pulled_path(&self.component.digest()),
+            None => config.drop_path(id),
+        }
+    }
+}
+
+async fn obtain(source: &str, config: &Config) -> anyhow::Result<Obtained> {
+    if source.starts_with(registry::SCHEME) {
+        let location: Location = source.parse()?;
+        return Ok(Obtained {
+            component: registry::pull(&location).await?,
+            suggested_id: location.name().to_owned(),
+            location: Some(location),
+        });
+    }
     let file = Path::new(source);
     Ok(Obtained {
         component: ProviderFile::read(file)?,
         suggested_id: edit::lines_to_enable(config, file).0,
+        location: None,
     })
 }
 
 /// Writes the component and its entry, and says whether the plugin is now enabled.
-fn install(
-    component: &ProviderFile,
-    id: &str,
-    args: &Args,
-    config: &Config,
-) -> anyhow::Result<bool> {
-    let (path, entry) = (config.drop_path(id), config.plugins.get(id));
+fn install(obtained: &Obtained, id: &str, args: &Args, config: &Config) -> anyhow::Result<bool> {
+    let Obtained {
+        component,
+        location,
+        ..
+    } = obtained;
+    let (path, entry) = (obtained.path(id, config), config.plugins.get(id));
     if let Some(source) = entry.map(|entry| entry.source(id, config)) {
         ensure!(
-            source == Source::File(path.clone()),
+            match location {
+                Some(_) => matches!(source, Source::Registry { .. }),
+                None => source == Source::File(path.clone()),
+            },
             "plugin `{id}` runs {source}; choose another name with --id"
         );
     }
     // New code must not inherit an entry's grants by accident.
-    let is_in_place = fs::read(&path).is_ok_and(|present| present == component.bytes());
+    let is_harmless = match (location, entry) {
+        (Some(_), Some(entry)) => entry.sha256 == Some(component.digest()),
+        (Some(_), None) => true,
+        (None, _) => {
+            fs::read(&path).is_ok_and(|present| present == component.bytes())
+                || (entry.is_none() && !path.exists())
+        }
+    };
     ensure!(
-        is_in_place || args.replace || (entry.is_none() && !path.exists()),
+        is_harmless || args.replace,
         "there is already a plugin `{id}`; pass --replace to overwrite its component, or choose another name with --id"
     );
     component.save(&path)?;
@@ -92,7 +121,10 @@ fn install(
     let write_entry = |document: &mut _| {
         let entry = edit::plugin_entry(document, id)?;
         edit::set(entry, "enabled", enabled);
-        if args.replace && entry.contains_key("sha256") {
+        if let Some(location) = location {
+            edit::set(entry, "component", location.to_string());
+        }
+        if location.is_some() || (args.replace && entry.contains_key("sha256")) {
             edit::set(entry, "sha256", component.digest());
         }
         Ok(())

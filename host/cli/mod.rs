@@ -3,6 +3,7 @@
 mod add;
 mod build;
 mod check;
+mod completions;
 mod enable;
 mod init;
 mod inspect;
@@ -12,7 +13,9 @@ mod logging;
 mod new;
 mod output;
 mod plugins;
+mod push;
 mod read;
+mod schema;
 mod serve;
 mod startup;
 mod test;
@@ -88,6 +91,12 @@ enum Command {
     Build(build::Args),
     /// Check providers against the contract
     Test(test::Args),
+    /// Publish a component to an OCI registry
+    Push(push::Args),
+    /// Print the JSON Schema of plugins.toml, for editors
+    Schema,
+    /// Print a shell's completions for this command
+    Completions(completions::Args),
 }
 
 /// Marks an error as the configuration's, for the exit code.
@@ -129,7 +138,7 @@ impl Command {
             Self::Read(args) => read::run(args, common).await,
             Self::Check => check::run(common).await,
             Self::Plugins => plugins::run(common).await,
-            Self::Add(args) => add::run(&args, common),
+            Self::Add(args) => add::run(&args, common).await,
             Self::Inspect(args) => inspect::run(&args, common),
             Self::Enable(args) => enable::run(&args, true, common),
             Self::Disable(args) => enable::run(&args, false, common),
@@ -137,6 +146,9 @@ impl Command {
             Self::New(args) => new::run(&args, common),
             Self::Build(args) => build::run(&args, common),
             Self::Test(args) => test::run(args, common).await,
+            Self::Push(args) => push::run(&args, common).await,
+            Self::Schema => schema::run(),
+            Self::Completions(args) => completions::run(&args),
         }
     }
 }

@@ -122,6 +122,11 @@ impl Config {
         self.resolve(self.server.plugins_dir.join(format!("{id}.wasm")))
     }
 
+    /// Where the copy of a registry's component with this digest is kept.
+    pub fn pulled_path(&self, sha256: &str) -> PathBuf {
+        self.drop_path(&format!("oci/{}", sha256.to_ascii_lowercase()))
+    }
+
     /// The components in the drop folder that no entry refers to. They are not opened.
     pub fn unlisted_components(&self) -> Vec<PathBuf> {
         let entries = fs::read_dir(self.resolve(&self.server.plugins_dir));

@@ -12,13 +12,14 @@ use serde_json::Value;
 
 use super::{Config, Secret, Size, Span};
 use crate::content::{AskedHints, Scope};
+use crate::registry;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct PluginConfig {
     /// Nothing is read, compiled or run until this is true.
     pub enabled: bool,
-    /// `builtin:NAME` or a path. By default, `ID.wasm` in the drop folder.
+    /// `builtin:NAME`, `oci://REGISTRY/NAME:TAG` or a path. By default, `ID.wasm` in the drop folder.
     pub component: Option<String>,
     /// The component's SHA-256 digest in hex. Any other component is refused.
     pub sha256: Option<String>,
@@ -101,6 +102,11 @@ pub struct PluginCache {
 pub enum Source {
     Builtin(String),
     File(PathBuf),
+    /// It is served from the `copy` that was pulled.
+    Registry {
+        location: String,
+        copy: PathBuf,
+    },
 }
 
 /// Ids become file names, tags and log fields, so they are kept plain.
@@ -116,6 +122,10 @@ impl PluginConfig {
     pub fn source(&self, id: &str, config: &Config) -> Source {
         match self.component.as_deref() {
             None => Source::File(config.drop_path(id)),
+            Some(location) if location.starts_with(registry::SCHEME) => Source::Registry {
+                location: location.to_owned(),
+                copy: config.pulled_path(self.sha256.as_deref().unwrap_or_default()),
+            },
             Some(component) => match component.strip_prefix("builtin:") {
                 Some(name) => Source::Builtin(name.to_owned()),
                 None => Source::File(config.resolve(component)),
@@ -182,6 +192,7 @@ impl fmt::Display for Source {
         match self {
             Self::Builtin(name) => write!(f, "builtin:{name}"),
             Self::File(path) => path.display().fmt(f),
+            Self::Registry { location, .. } => location.fmt(f),
         }
     }
 }

@@ -7,6 +7,7 @@ use toml::de::DeTable;
 use url::Url;
 
 use super::{Config, JwtConfig, Mistake, PluginConfig, TracesConfig, is_plugin_id};
+use crate::registry::{self, Location};
 use crate::routing::Uri;
 use crate::upstream::{Grant, is_secure_source};
 
@@ -191,6 +192,10 @@ fn validate_plugin(id: &str, plugin: &PluginConfig) -> Checked {
             &["sha256"],
             "a digest is 64 hex digits; `purvey inspect FILE` prints it".into(),
         )?;
+    }
+    let location = (plugin.component.as_ref()).filter(|text| text.starts_with(registry::SCHEME));
+    if let Some(Err(error)) = location.map(|text| text.parse::<Location>()) {
+        fault(&["component"], error.to_string())?;
     }
     for prefix in &plugin.uris {
         if let Err(error) = Uri::parse(prefix) {

@@ -16,11 +16,11 @@ use tokio::time::{Instant, timeout_at};
 
 use super::state::off_thread;
 use super::{Plugin, Running, Service, Slot};
-use crate::builtin;
 use crate::config::{Config, Source};
 use crate::fleet::Fingerprint;
 use crate::sandbox::{Component, PluginLog, Provider};
 use crate::text::Printable;
+use crate::{builtin, registry};
 
 /// How long the first requests wait for slow plugins before the others serve without them.
 /// Clients commonly give up after 60 s.
@@ -114,6 +114,9 @@ impl Service {
         compiled: &Compiled,
     ) -> anyhow::Result<Running> {
         let source = slot.config.source(&slot.id, config);
+        if let Source::Registry { location, copy } = &source {
+            registry::ensure_copy(&slot.id, location, slot.config.sha256.as_deref(), copy).await?;
+        }
         let (bytes, digest) = read_component(source.clone()).await?;
         check_pin(slot, &digest)?;
         if let Some(running) = &slot.running
@@ -211,7 +214,7 @@ async fn read_component(source: Source) -> anyhow::Result<(Cow<'static, [u8]>, S
     let read = move || {
         let bytes = match &source {
             Source::Builtin(name) => Cow::Borrowed(builtin::component(name)?),
-            Source::File(path) => match fs::read(path) {
+            Source::File(path) | Source::Registry { copy: path, .. } => match fs::read(path) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {
                     bail!(
                         "{source} does not exist; put the component there, or set `component` to its path"

@@ -182,7 +182,7 @@ fn source_paths(config: &Config) -> Vec<PathBuf> {
         config
             .enabled_plugins()
             .filter_map(|(id, plugin)| match plugin.source(id, config) {
-                Source::File(path) => Some(path),
+                Source::File(path) | Source::Registry { copy: path, .. } => Some(path),
                 Source::Builtin(_) => None,
             });
     components.chain([config.path.clone()]).collect()

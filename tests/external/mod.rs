@@ -3,6 +3,10 @@
 mod browser;
 mod clients;
 mod conformance;
+mod daemon;
+mod fleet;
 mod languages;
 mod postgres;
+mod registry;
 mod rust_sdk;
+mod schema;

@@ -1,13 +1,13 @@
 //! A throwaway PostgreSQL server on a free loopback port, with TLS from its own authority.
 
 use std::fs;
-use std::net::TcpListener;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::TempDir;
 
+use crate::external::daemon::free_port;
 use crate::support::database::Granted;
 
 pub const PASSWORD: &str = "hunter2";
@@ -27,11 +27,7 @@ impl Cluster {
         let cluster = Self {
             folder: TempDir::new().unwrap(),
             programs: programs(),
-            port: TcpListener::bind("127.0.0.1:0")
-                .unwrap()
-                .local_addr()
-                .unwrap()
-                .port(),
+            port: free_port(),
         };
         if is_root() {
             std::os::unix::fs::chown(cluster.folder(), Some(NOBODY), Some(NOBODY)).unwrap();

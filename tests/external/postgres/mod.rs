@@ -1,5 +1,5 @@
 //! The `sql` capability and `builtin:entities` on a real PostgreSQL server.
 
 mod capability;
-mod cluster;
+pub mod cluster;
 mod entities;

@@ -1,0 +1,29 @@
+//! `purvey push`.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::{Common, output};
+use crate::authoring::ProviderFile;
+use crate::registry::{self, Location};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The component
+    file: PathBuf,
+    /// Where to publish it, as oci://REGISTRY/NAME:TAG
+    location: String,
+}
+
+pub async fn run(args: &Args, common: &Common) -> anyhow::Result<()> {
+    let location: Location = args.location.parse()?;
+    let component = ProviderFile::read(&args.file)?;
+    registry::push(&component, &location).await?;
+    let digest = component.digest();
+    output::report(
+        common.json,
+        &json!({ "component": location.to_string(), "sha256": digest }),
+        &format!("Pushed sha256 {digest}. `purvey add {location}` installs it."),
+    )
+}
