@@ -50,6 +50,14 @@ pub fn scrape(service: &Arc<Service>) -> Response {
     for (name, help, value) in gauges {
         registry.register(name, help, ConstGauge::new(value as f64));
     }
+    if let Some(is_in_step) = service.is_in_step_with_fleet() {
+        let help = "Whether this replica is sure to have heard the fleet's invalidations";
+        registry.register(
+            "fleet_in_step",
+            help,
+            ConstGauge::new(f64::from(is_in_step)),
+        );
+    }
     registry.register(
         "log_dropped_lines",
         "Log lines that came faster than stderr took them",

@@ -108,6 +108,8 @@ impl Admin {
         }
         self.service.invalidate(&tags);
         tracing::info!(tags = tags.len(), "invalidated");
+        let delivery = self.service.invalidations_delivered().await;
+        delivery.map_err(|cause| Refusal::new(StatusCode::SERVICE_UNAVAILABLE, cause))?;
         reply::json(&json!({ "invalidated": tags.len() }))
     }
 }

@@ -80,9 +80,13 @@ impl Fleet {
         Ok(fleet)
     }
 
+    pub fn is_in_step(&self) -> bool {
+        self.invalidations.is_in_step(self.clock.now())
+    }
+
     /// None while this replica is out of touch, so that no read waits for a dead Redis.
     pub fn visit(self: &Arc<Self>, address: Address) -> Option<Visit> {
-        if !self.invalidations.is_in_step(self.clock.now()) {
+        if !self.is_in_step() {
             return None;
         }
         Some(Visit {

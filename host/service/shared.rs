@@ -30,6 +30,11 @@ impl Service {
         }
     }
 
+    /// None where there is no fleet.
+    pub fn is_in_step_with_fleet(&self) -> Option<bool> {
+        self.fleet.as_ref().map(|fleet| fleet.is_in_step())
+    }
+
     /// Takes the result from the fleet, or makes it and offers it there.
     pub(super) async fn obtain(
         &self,

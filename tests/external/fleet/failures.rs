@@ -1,9 +1,10 @@
 //! What a replica trusts when Redis fails, or forgets.
 
 use rustix::process::Signal;
+use serde_json::json;
 
 use super::*;
-use crate::support::{assert_contains, call_id};
+use crate::support::{Admin, assert_contains, call_id, eventually};
 
 const LOG: &str = "purvey:invalidations";
 /// What the manual says that a user needs.
@@ -133,6 +134,24 @@ async fn a_replica_starts_without_redis_and_joins_later() {
     fleet.restart_redis().await;
     let [b] = fleet.replicas().await;
     handed_over(&a.client, &b.client, |name| fleet.page(name)).await;
+}
+
+#[tokio::test]
+#[ignore = "needs Redis"]
+async fn the_admin_listener_says_whether_the_fleet_is_reached() {
+    let mut fleet = Fleet::start().await;
+    let project = fleet.project("");
+    let admin = Admin::start(&project, &[]).await;
+    let shows = async |line| eventually(line, async || admin.metrics().await.contains(line)).await;
+    let tags = json!({ "tags": ["page"] });
+    shows("purvey_fleet_in_step 1").await;
+    admin.call("invalidate", tags.clone()).await;
+    assert_eq!(fleet.command::<u64>(&["ZSCORE", LOG, "tag:page"]), 1);
+
+    fleet.redis.kill();
+    assert_contains(&admin.refusal("invalidate", tags, 503).await, "try again");
+    shows("purvey_fleet_in_step 0").await;
+    assert_eq!(admin.get("/readyz", None).await.status(), 200);
 }
 
 async fn overflow_log(fleet: &Fleet) {
