@@ -11,6 +11,9 @@ use crate::support::{
 
 const MESSAGE_BYTES: usize = 4 << 20;
 
+/// A message of some size, depth or length.
+type MessageOf<'a> = &'a dyn Fn(usize) -> String;
+
 fn ping_of_size(bytes: usize) -> String {
     let ping = |padding: &str| request(1, "ping", json!({ "padding": padding })).to_string();
     ping(&"x".repeat(bytes - ping("").len()))
@@ -32,7 +35,7 @@ async fn size_nesting_batch_and_id_on_stdio() {
     };
     let batch = |count| json!(vec![request(1, "ping", json!({})); count]).to_string();
     let with_id = |bytes: usize| ping(json!("x".repeat(bytes - 2)), json!({}));
-    let cases: [(&dyn Fn(usize) -> String, usize, &str); 4] = [
+    let cases: [(MessageOf<'_>, usize, &str); 4] = [
         (&ping_of_size, MESSAGE_BYTES, "limit of 4194304 bytes"),
         (&nested, 64, "more than 64 deep"),
         (&batch, 100, "1 to 100 messages"),
