@@ -52,6 +52,8 @@ impl Link {
     pub async fn run(mut self) {
         loop {
             let Err(error) = self.keep_in_step().await;
+            // After a failover, the tier must follow the log to the new server.
+            self.fleet.tier_broke.notify_waiters();
             if self.is_up.replace(false) != Some(false) {
                 tracing::warn!(
                     "out of touch with the fleet, so results are kept for under a second \

@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::stored::{Contents, Origin, Part, Stored, Unmade};
+use super::stored::{Contents, Miss, Origin, Part, Stored, Unmade};
 use super::{Plugin, Service};
-use crate::account::Account;
-use crate::cache::{Entry, Lead};
-use crate::content::{AskedHints, Request};
+use crate::cache::Entry;
+use crate::content::AskedHints;
 use crate::fleet::{MAX_RESULT_BYTES, Undelivered};
 use crate::inputs::{Inputs, Unseen};
 use crate::routing::Uri;
@@ -38,23 +37,22 @@ impl Service {
     /// Takes the result from the fleet, or makes it and offers it there.
     pub(super) async fn obtain(
         &self,
-        plugin: &Plugin,
-        request: &Request,
-        mime_type: Option<&str>,
-        account: &Arc<Account>,
-        lead: Option<&Lead>,
+        miss: Miss<'_>,
     ) -> Result<(Arc<Entry<Stored>>, Origin), Unmade> {
-        let mut visit = (self.fleet.as_ref())
-            .and_then(|fleet| fleet.visit(plugin.fingerprint.address(request, mime_type)));
+        let Miss {
+            plugin, account, ..
+        } = miss;
+        let address = || plugin.fingerprint.address(miss.request, miss.mime_type);
+        let mut visit = (self.fleet.as_ref()).and_then(|fleet| fleet.visit(address()));
         if let Some(visit) = &mut visit
             && let Some((parcel, inputs)) = visit.find::<Parcel>(account).await
             && !may_have_missed_notify(&inputs, plugin)
             && let Some(contents) = parcel.unpack()
         {
-            let entry = self.keep(plugin, request, contents, inputs.into(), lead);
+            let entry = self.keep(miss, contents, inputs.into());
             return Ok((entry, Origin::Hit));
         }
-        let entry = self.make(plugin, request, mime_type, account, lead).await?;
+        let entry = self.make(miss).await?;
         if let Some(visit) = visit {
             let pack = || Parcel::pack(entry.value.contents());
             visit.offer(pack, &entry.inputs, account);

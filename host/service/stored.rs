@@ -50,6 +50,16 @@ pub struct Unmade {
     pub inputs: Arc<Inputs>,
 }
 
+/// A result that the cache lacks, and who wants it.
+#[derive(Clone, Copy)]
+pub struct Miss<'a> {
+    pub plugin: &'a Plugin,
+    pub request: &'a Request,
+    pub mime_type: Option<&'a str>,
+    pub account: &'a Arc<Account>,
+    pub lead: Option<&'a Lead>,
+}
+
 type Made = Result<Arc<Entry<Stored>>, Unmade>;
 
 impl Service {
@@ -77,15 +87,15 @@ impl Service {
                 Ok((entry, Origin::Stale))
             }
             Lookup::Miss(lead) => {
-                // Boxed, so that hits do not carry a call's state around.
-                let obtain = self.obtain(
+                let miss = Miss {
                     plugin,
-                    &route.request,
-                    route.mime_type,
+                    request: &route.request,
+                    mime_type: route.mime_type,
                     account,
-                    lead.as_ref(),
-                );
-                let made = Box::pin(obtain).await;
+                    lead: lead.as_ref(),
+                };
+                // Boxed, so that hits do not carry a call's state around.
+                let made = Box::pin(self.obtain(miss)).await;
                 lead.into_iter().for_each(Lead::land);
                 made
             }
@@ -125,24 +135,23 @@ impl Service {
         made.ok()
     }
 
-    pub(super) async fn make(
-        &self,
-        plugin: &Plugin,
-        request: &Request,
-        mime_type: Option<&str>,
-        account: &Arc<Account>,
-        lead: Option<&Lead>,
-    ) -> Made {
+    pub(super) async fn make(&self, miss: Miss<'_>) -> Made {
+        let Miss {
+            plugin, request, ..
+        } = miss;
         let _span =
             (self.telemetry.traces()).and_then(|traces| traces.step("get-resource-content"));
-        let called = plugin.provider.content(request, mime_type, account).await;
+        let called = plugin
+            .provider
+            .content(request, miss.mime_type, miss.account)
+            .await;
         let inputs = Arc::new(called.inputs);
         let error = match called
             .outcome
             .and_then(|reading| self.serialise(reading, request))
         {
             Ok(contents) if contents.parts.is_empty() => ReadError::NotFound,
-            Ok(contents) => return Ok(self.keep(plugin, request, contents, inputs, lead)),
+            Ok(contents) => return Ok(self.keep(miss, contents, inputs)),
             Err(failure) => ReadError::of(plugin, failure),
         };
         Err(Unmade { error, inputs })
@@ -150,16 +159,13 @@ impl Service {
 
     pub(super) fn keep(
         &self,
-        plugin: &Plugin,
-        request: &Request,
+        miss: Miss<'_>,
         contents: Contents,
         inputs: Arc<Inputs>,
-        lead: Option<&Lead>,
     ) -> Arc<Entry<Stored>> {
         let weight = contents.parts.iter().map(Part::weight).sum();
-        let value = Stored::Contents(contents);
-        self.cache
-            .store(key(plugin, request), value, weight, inputs, lead)
+        let (key, value) = (key(miss.plugin, miss.request), Stored::Contents(contents));
+        self.cache.store(key, value, weight, inputs, miss.lead)
     }
 
     fn revalidate(self: &Arc<Self>, granted: &Granted<'_>, stale: Arc<Entry<Stored>>, lead: Lead) {
@@ -173,16 +179,14 @@ impl Service {
             granted.route.mime_type.map(str::to_owned),
         );
         tokio::spawn(async move {
-            match service
-                .obtain(
-                    &plugin,
-                    &request,
-                    mime_type.as_deref(),
-                    &account,
-                    Some(&lead),
-                )
-                .await
-            {
+            let miss = Miss {
+                plugin: &plugin,
+                request: &request,
+                mime_type: mime_type.as_deref(),
+                account: &account,
+                lead: Some(&lead),
+            };
+            match service.obtain(miss).await {
                 // A failure says nothing of the content, so the old one may serve out its time.
                 Err(Unmade {
                     error: error @ (ReadError::Failed { .. } | ReadError::Busy { .. }),
