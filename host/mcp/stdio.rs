@@ -91,7 +91,13 @@ impl Connection {
         let mut input = BufReader::with_capacity(BUFFER_BYTES, input);
         let (mut line, mut ready) = (Vec::new(), Vec::new());
         let mut is_notifying = false;
-        while read_line(&mut input, &mut line)? && !self.service.stopping().is_cancelled() {
+        let mut answering = None;
+        while read_line(&mut input, &mut line)? {
+            // Shutdown must also wait for what has begun on this thread and is no task yet.
+            answering.get_or_insert_with(|| self.requests.token());
+            if self.service.stopping().is_cancelled() {
+                break;
+            }
             if !line
                 .strip_prefix("\u{feff}".as_bytes())
                 .unwrap_or(&line)
@@ -103,6 +109,7 @@ impl Connection {
             // Replies to all that has arrived go out in one write.
             if ready.len() >= 64 || !input.buffer().contains(&b'\n') {
                 self.send(std::mem::take(&mut ready)).await;
+                answering = None;
             }
             if !is_notifying && self.session.revision.get().is_some() {
                 is_notifying = true;
