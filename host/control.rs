@@ -5,17 +5,16 @@
 
 use std::fs::{self, DirBuilder};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use serde::{Deserialize, Serialize};
-use tempfile::NamedTempFile;
+use tempfile::TempDir;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{UnixListener, UnixStream};
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use crate::fleet::Undelivered;
 use crate::service::Service;
@@ -23,40 +22,42 @@ use crate::service::Service;
 const PATIENCE: Duration = Duration::from_secs(5);
 const MAX_ORDER_BYTES: u64 = 16 << 20;
 
-/// Every server gets the order, and obeys if the configuration is its own. Comparing
-/// then, and not by the socket's name, follows links that were swapped since it started.
-#[derive(Serialize, Deserialize)]
-struct Order {
-    config: PathBuf,
-    tags: Vec<String>,
-}
+/// Each server has a folder with these two in it. The configuration is named by a link,
+/// which still leads to the right file after links on the way have been swapped.
+const SOCKET: &str = "socket";
+const CONFIG_LINK: &str = "config";
 
 /// A server's one-byte answer.
-const NOT_OURS: u8 = 0;
 const DONE: u8 = 1;
 const DONE_HERE_ONLY: u8 = 2;
 
-/// A server's end. Its socket is removed when it is dropped.
-pub struct Channel(NamedTempFile<UnixListener>);
+/// A server's end. Its folder is removed when it is dropped.
+pub struct Channel {
+    listener: UnixListener,
+    _folder: TempDir,
+}
 
 impl Channel {
-    pub fn open() -> anyhow::Result<Self> {
-        let mut name = tempfile::Builder::new();
-        let socket = name
-            .prefix("server-")
-            .make_in(folder()?, |path| UnixListener::bind(path))?;
-        Ok(Self(socket))
+    /// `config` is an absolute path.
+    pub fn open(config: &Path) -> anyhow::Result<Self> {
+        let folder = TempDir::with_prefix_in("server-", folder()?)?;
+        let listener = UnixListener::bind(folder.path().join(SOCKET))?;
+        symlink(config, folder.path().join(CONFIG_LINK))?;
+        Ok(Self {
+            listener,
+            _folder: folder,
+        })
     }
 
     pub async fn serve(&self, service: &Arc<Service>) {
+        tokio::spawn(remove_leftovers());
         loop {
-            match self.0.as_file().accept().await {
-                Ok((stream, _)) => drop(tokio::spawn(timeout(
-                    PATIENCE,
-                    obey(stream, service.clone()),
-                ))),
+            match self.listener.accept().await {
+                Ok((stream, _)) => {
+                    tokio::spawn(timeout(PATIENCE, obey(stream, service.clone())));
+                }
                 // Out of descriptors, for now.
-                Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
+                Err(_) => sleep(Duration::from_millis(100)).await,
             }
         }
     }
@@ -67,42 +68,32 @@ pub async fn invalidate(config: &Path, tags: Vec<String>) -> anyhow::Result<usiz
     let config = config
         .canonicalize()
         .with_context(|| format!("cannot find {}", config.display()))?;
-    let order = serde_json::to_vec(&Order { config, tags })?;
-    let sockets: Vec<_> = fs::read_dir(folder()?)?
-        .flatten()
-        .map(|entry| entry.path())
-        .collect();
-    let sends = sockets
-        .iter()
-        .map(|socket| timeout(PATIENCE, send(socket, &order)));
-    let replies = futures::future::join_all(sends).await;
-    let count = |answer| {
-        let answers = replies.iter().flatten().flatten();
-        answers.filter(|given| **given == answer).count()
+    let order = serde_json::to_vec(&tags)?;
+    let is_ours = |server: &PathBuf| {
+        fs::canonicalize(server.join(CONFIG_LINK)).is_ok_and(|its| its == config)
     };
-    ensure!(count(DONE_HERE_ONLY) == 0, Undelivered);
-    let reached = count(DONE);
-    let silent = replies.iter().filter(|reply| reply.is_err()).count();
+    let sends = servers()?
+        .filter(is_ours)
+        .map(|server| timeout(PATIENCE, send(server, &order)));
+    let (mut reached, mut silent) = (0, 0);
+    for reply in futures::future::join_all(sends).await {
+        match reply {
+            Ok(Ok(DONE)) => reached += 1,
+            Ok(Ok(_)) => return Err(Undelivered.into()),
+            // Its cache has gone with it.
+            Ok(Err(error)) if is_gone(&error) => {}
+            Ok(Err(_)) | Err(_) => silent += 1,
+        }
+    }
     ensure!(
         silent == 0,
-        "reached {reached} servers, but {silent} did not answer within {PATIENCE:?}; try again"
+        "reached {reached} servers, but {silent} did not answer; try again"
     );
     Ok(reached)
 }
 
-/// An error means that the server is gone, and its cache with it.
-async fn send(socket: &Path, order: &[u8]) -> io::Result<u8> {
-    let mut stream = UnixStream::connect(socket).await.inspect_err(|error| {
-        let age = fs::metadata(socket)
-            .and_then(|file| file.modified())
-            .map(|time| time.elapsed());
-        // A socket that was only just bound refuses too.
-        if error.kind() == io::ErrorKind::ConnectionRefused
-            && matches!(age, Ok(Ok(age)) if age > PATIENCE)
-        {
-            fs::remove_file(socket).ok();
-        }
-    })?;
+async fn send(server: PathBuf, order: &[u8]) -> io::Result<u8> {
+    let mut stream = UnixStream::connect(server.join(SOCKET)).await?;
     stream.write_all(order).await?;
     stream.shutdown().await?;
     stream.read_u8().await
@@ -114,22 +105,36 @@ async fn obey(mut stream: UnixStream, service: Arc<Service>) -> io::Result<()> {
         .take(MAX_ORDER_BYTES)
         .read_to_end(&mut order)
         .await?;
-    let order: Order = serde_json::from_slice(&order)?;
-    let is_ours = service
-        .state()
-        .config
-        .path
-        .canonicalize()
-        .is_ok_and(|own| own == order.config);
-    if !is_ours {
-        return stream.write_u8(NOT_OURS).await;
-    }
-    service.invalidate(&order.tags);
-    tracing::info!(tags = order.tags.len(), "invalidated");
+    let tags: Vec<String> = serde_json::from_slice(&order)?;
+    service.invalidate(&tags);
+    tracing::info!(tags = tags.len(), "invalidated");
     let delivery = service.invalidations_delivered().await;
     stream
         .write_u8(delivery.map_or(DONE_HERE_ONLY, |()| DONE))
         .await
+}
+
+/// Clients often kill their stdio servers, which then cannot tidy up.
+async fn remove_leftovers() -> anyhow::Result<()> {
+    // The link is made last, so a server that has it was listening.
+    for server in servers()?.filter(|server| server.join(CONFIG_LINK).is_symlink()) {
+        let probe = UnixStream::connect(server.join(SOCKET)).await;
+        if probe.is_err_and(|error| is_gone(&error)) {
+            fs::remove_dir_all(server).ok();
+        }
+    }
+    Ok(())
+}
+
+fn is_gone(error: &io::Error) -> bool {
+    matches!(
+        error.kind(),
+        io::ErrorKind::ConnectionRefused | io::ErrorKind::NotFound
+    )
+}
+
+fn servers() -> anyhow::Result<impl Iterator<Item = PathBuf>> {
+    Ok(fs::read_dir(folder()?)?.flatten().map(|entry| entry.path()))
 }
 
 fn folder() -> anyhow::Result<PathBuf> {

@@ -28,7 +28,7 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<()> {
     if let Some(address) = &args.admin {
         admin::start(&service, address).await?;
     }
-    let channel = Channel::open().inspect_err(|error| {
+    let channel = Channel::open(&service.state().config.path).inspect_err(|error| {
         tracing::warn!("`purvey invalidate` will not reach this server: {error:#}");
     });
     let transport = async {
