@@ -1,53 +1,9 @@
 //! Notifications, for a provider that has no code for them.
 
 use reqwest::{Method, StatusCode};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::support::{Events, Http, Project, Rpc, accounts, fixture};
-
-/// A client of a handshake revision, over HTTP.
-struct Session {
-    client: Http,
-    id: String,
-}
-
-impl Session {
-    async fn open(client: Http) -> Self {
-        let hello = json!({ "jsonrpc": "2.0", "id": 0, "method": "initialize", "params": { "protocolVersion": "2025-11-25" } });
-        let response = client.post(&hello).send().await.unwrap();
-        Self {
-            id: response.headers()["mcp-session-id"]
-                .to_str()
-                .unwrap()
-                .into(),
-            client,
-        }
-    }
-
-    async fn send(&self, method: &str, uri: &str) -> reqwest::Response {
-        let request =
-            json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": { "uri": uri } });
-        self.client
-            .post(&request)
-            .header("mcp-session-id", &self.id)
-            .send()
-            .await
-            .unwrap()
-    }
-
-    async fn call(&self, method: &str, uri: &str) -> Value {
-        self.send(method, uri).await.json().await.unwrap()
-    }
-
-    async fn other(&self, method: Method) -> reqwest::Response {
-        self.client
-            .bare(method)
-            .header("mcp-session-id", &self.id)
-            .send()
-            .await
-            .unwrap()
-    }
-}
+use crate::support::{Events, HANDSHAKE, Project, Rpc, Session, accounts, fixture};
 
 /// Skips repeats of earlier notifications: a write can be seen half done, and again whole.
 async fn until_updated(events: &mut Events, uri: &str, earlier: &[&str]) {
@@ -183,48 +139,42 @@ async fn a_changed_catalog_is_notified_also_when_it_is_one_callers_own() {
 async fn a_session_subscribes_once_however_often_it_asks_and_is_its_accounts_alone() {
     let project = Project::new(&(accounts() + &fixture("test", "")));
     let server = project.serve().await;
-    let session = Session::open(server.client_as("eve")).await;
+    let session = Session::open(server.client_as("eve"), HANDSHAKE).await;
     let (repeated, dropped, last) = (
         "test://say/a?tag=t",
         "test://say/b?tag=t",
         "test://say/c?tag=last",
     );
     for uri in [dropped, last].into_iter().chain([repeated; 1100]) {
-        assert_eq!(
-            session.call("resources/subscribe", uri).await["result"],
-            json!({})
-        );
-    }
-    assert_eq!(
         session
-            .call("resources/subscribe", "test://say/staff-only")
-            .await["error"]["code"],
+            .result("resources/subscribe", json!({ "uri": uri }))
+            .await;
+    }
+    let denied = json!({ "uri": "test://say/staff-only" });
+    assert_eq!(
+        session.error("resources/subscribe", denied).await["code"],
         -32603
     );
-    session.call("resources/unsubscribe", dropped).await;
+    session
+        .result("resources/unsubscribe", json!({ "uri": dropped }))
+        .await;
 
-    let mut events = Events::of(session.other(Method::GET).await);
+    let mut events = session.events().await;
     project.run(&["invalidate", "t"]).success();
     assert_eq!(events.updated().await, repeated);
     project.run(&["invalidate", "last"]).success();
     assert_eq!(events.updated().await, last);
 
-    let intruder = Session {
-        client: server.client_as("ada"),
-        id: session.id.clone(),
-    };
+    let status =
+        async |session: &Session, method| session.bare(method).send().await.unwrap().status();
+    let mut intruder = Session::open(server.client_as("ada"), HANDSHAKE).await;
+    intruder.id.clone_from(&session.id);
+    assert_eq!(status(&intruder, Method::GET).await, StatusCode::NOT_FOUND);
     assert_eq!(
-        intruder.other(Method::GET).await.status(),
+        status(&intruder, Method::DELETE).await,
         StatusCode::NOT_FOUND
     );
-    assert_eq!(
-        intruder.other(Method::DELETE).await.status(),
-        StatusCode::NOT_FOUND
-    );
-    assert_eq!(session.other(Method::DELETE).await.status(), StatusCode::OK);
+    assert_eq!(status(&session, Method::DELETE).await, StatusCode::OK);
     assert_eq!(events.next().await, None);
-    assert_eq!(
-        session.send("resources/read", last).await.status(),
-        StatusCode::NOT_FOUND
-    );
+    assert_eq!(status(&session, Method::GET).await, StatusCode::NOT_FOUND);
 }

@@ -1,6 +1,5 @@
 //! `purvey check`.
 
-use anyhow::ensure;
 use serde_json::json;
 
 use super::{Common, output, plugins, startup};
@@ -41,10 +40,5 @@ pub async fn run(common: &Common) -> anyhow::Result<()> {
         &json!({ "ok": count == 0, "plugins": reports, "auth": keys_problem, "redis": redis_problem }),
         &text,
     )?;
-    ensure!(
-        count == 0,
-        "found {count} {}",
-        if count == 1 { "problem" } else { "problems" }
-    );
-    Ok(())
+    output::fail_on_problems(count)
 }

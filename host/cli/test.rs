@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{bail, ensure};
+use anyhow::bail;
 use serde_json::json;
 
 use super::{Common, output, startup};
@@ -67,12 +67,7 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<()> {
         &json!({ "ok": count == 0, "plugins": reports }),
         &text,
     )?;
-    ensure!(
-        count == 0,
-        "found {count} {}",
-        if count == 1 { "problem" } else { "problems" }
-    );
-    Ok(())
+    output::fail_on_problems(count)
 }
 
 /// The configuration, with only the plugins to test enabled.
