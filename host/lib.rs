@@ -21,6 +21,7 @@ pub mod mcp;
 pub mod registry;
 pub mod routing;
 pub mod sandbox;
+pub mod scheduling;
 pub mod service;
 pub mod telemetry;
 pub mod text;

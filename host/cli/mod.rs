@@ -108,14 +108,12 @@ pub fn main() -> ExitCode {
     let Cli { common, command } = Cli::parse();
     let is_serving = matches!(command, Command::Serve(_));
     let _flush_on_exit = logging::start(is_serving, is_serving && common.json);
-    let outcome = tokio::runtime::Runtime::new()
-        .map_err(anyhow::Error::from)
-        .and_then(|runtime| {
-            let outcome = runtime.block_on(command.run(&common));
-            // A compile under way is not worth waiting for.
-            runtime.shutdown_background();
-            outcome
-        });
+    let outcome = runtime().map_err(anyhow::Error::from).and_then(|runtime| {
+        let outcome = runtime.block_on(command.run(&common));
+        // A compile under way is not worth waiting for.
+        runtime.shutdown_background();
+        outcome
+    });
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
@@ -151,6 +149,14 @@ impl Command {
             Self::Completions(args) => completions::run(&args),
         }
     }
+}
+
+fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_multi_thread()
+        // A request is three polls. Taking in new ones less often keeps their stages together.
+        .event_interval(256)
+        .enable_all()
+        .build()
 }
 
 fn exit_code(error: &anyhow::Error) -> u8 {

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use wasmtime::Store;
 use wasmtime::component::{ComponentExportIndex, ComponentNamedList, Lift, Lower, TypedFunc};
-use wasmtime::{Store, UpdateDeadline};
 
 use super::Component;
 use super::capabilities::{Guest, Terms};
@@ -28,14 +28,7 @@ impl Instance {
         store.limiter(|guest| &mut guest.memory);
         // A backstop for handles to the guest's own resources; the host's are counted apart.
         store.set_max_component_handles(terms.limits.handles.saturating_mul(16));
-        store.epoch_deadline_callback(|mut store| {
-            store.data_mut().keep_ticking();
-            // Tokio's own yield lets it poll for I/O before it resumes the guest.
-            Ok(UpdateDeadline::YieldCustom(
-                1,
-                Box::pin(tokio::task::yield_now()),
-            ))
-        });
+        store.epoch_deadline_callback(|mut store| Ok(store.data_mut().interrupted()));
         Ok(Self {
             store,
             exports: None,

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use tokio::time::{Instant, timeout_at};
 use wasmtime::component::{ComponentExportIndex, ComponentNamedList, Lift, Lower, TypedFunc};
 use wasmtime::{Trap, WasmBacktrace};
 
@@ -17,6 +16,7 @@ use crate::account::Account;
 use crate::config::Config;
 use crate::content::{AskedHints, Content, Request, Resource, ResourceTemplate, Variable};
 use crate::inputs::{Inputs, Recorder};
+use crate::scheduling::within;
 
 /// A component with one plugin's grants, limits and configuration.
 pub struct Provider {
@@ -146,17 +146,17 @@ impl Provider {
             let call = warm
                 .instance
                 .call(warm.check_access, arguments, self.terms.limits.result);
-            match timeout_at(self.deadline(), call).await {
-                Ok(Ok((returned,))) => {
+            match within(self.terms.limits.timeout.0, call).await {
+                Some(Ok((returned,))) => {
                     let verdict = verdict(returned.map_err(bindings::failure)?, &warm.instance);
                     if is_worth_keeping(&warm.instance, sandbox) {
                         self.warm.put(warm);
                     }
                     return Ok(verdict);
                 }
-                Err(_elapsed) => return Err(self.limit_hit(Limit::Timeout)),
+                None => return Err(self.limit_hit(Limit::Timeout)),
                 // What earlier calls left behind may be the cause, so it gets a second try.
-                Ok(Err(_trap)) => {}
+                Some(Err(_trap)) => {}
             }
         }
         Box::pin(self.check_access_anew(request, account)).await
@@ -242,9 +242,9 @@ impl Provider {
                 instance.call(function, arguments, max_size).await?,
             ))
         };
-        let finished = timeout_at(self.deadline(), call).await;
+        let finished = within(self.terms.limits.timeout.0, call).await;
         let (function, (returned,)) = finished
-            .unwrap_or_else(|_elapsed| Err(Limit::Timeout.into()))
+            .unwrap_or_else(|| Err(Limit::Timeout.into()))
             .map_err(|error| self.stopped(&error, size_limit, &instance))?;
         let used = Used {
             instance,
@@ -273,10 +273,6 @@ impl Provider {
 
     fn limit_hit(&self, limit: Limit) -> Failure {
         limit.failure(&self.terms.id, &self.terms.limits)
-    }
-
-    fn deadline(&self) -> Instant {
-        Instant::now() + self.terms.limits.timeout.0
     }
 }
 

@@ -1,18 +1,23 @@
-//! Interrupts running guests each millisecond, so that they share threads and can be
-//! stopped. While no guest runs, its thread sleeps.
+//! Interrupts running guests, so that they share threads and can be stopped. While no
+//! guest runs, its thread sleeps.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
+use tokio::sync::Semaphore;
 use wasmtime::Engine;
 
-const TICK: Duration = Duration::from_millis(1);
+/// While some call is running long.
+const SLICE: Duration = Duration::from_millis(1);
+/// Otherwise. Each tick takes the processor from a serving thread.
+const FIRST_TICK: Duration = Duration::from_millis(5);
 
 pub struct Ticker {
     demand: Arc<Demand>,
     thread: Thread,
+    turnstile: Arc<Semaphore>,
 }
 
 /// Keeps the ticks coming while it lives.
@@ -31,8 +36,9 @@ impl Ticker {
         let wanted = demand.clone();
         let tick = move || {
             while !wanted.stopped.load(SeqCst) {
-                if wanted.one_tick.swap(false, SeqCst) || wanted.holders.load(SeqCst) > 0 {
-                    thread::sleep(TICK);
+                let is_sharing = wanted.holders.load(SeqCst) > 0;
+                if wanted.one_tick.swap(false, SeqCst) || is_sharing {
+                    thread::sleep(if is_sharing { SLICE } else { FIRST_TICK });
                     engine.increment_epoch();
                 } else {
                     thread::park();
@@ -41,7 +47,12 @@ impl Ticker {
         };
         let thread = thread::Builder::new().name("ticker".into()).spawn(tick)?;
         let thread = thread.thread().clone();
-        Ok(Self { demand, thread })
+        let threads = thread::available_parallelism().map_or(1, usize::from);
+        Ok(Self {
+            demand,
+            thread,
+            turnstile: Arc::new(Semaphore::new(threads)),
+        })
     }
 
     /// Promises at least one tick after now. Under load this only reads shared memory.
@@ -49,6 +60,17 @@ impl Ticker {
         if !self.demand.one_tick.load(SeqCst) {
             self.demand.one_tick.store(true, SeqCst);
             self.thread.unpark();
+        }
+    }
+
+    /// What a long call waits for between its slices. Such calls pass one at a time for
+    /// each thread, and the runtime polls for I/O as each does. So however many there
+    /// are, a request waits for one slice, not for one of each.
+    pub fn next_slice(&self) -> impl Future<Output = ()> + use<> {
+        let turnstile = self.turnstile.clone();
+        async move {
+            let _passing = turnstile.acquire().await;
+            tokio::task::yield_now().await;
         }
     }
 

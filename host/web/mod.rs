@@ -15,6 +15,8 @@ pub use guard::{check_host, check_host_and_origin};
 pub use health::probe;
 pub use listener::{bind, serve};
 
+use crate::scheduling::within;
+
 const BODY_PATIENCE: Duration = Duration::from_secs(30);
 
 /// The whole body, unless it is larger than `limit` or too slow in coming.
@@ -22,11 +24,11 @@ pub async fn read_body(body: Incoming, limit: usize) -> Result<Bytes, StatusCode
     if body.size_hint().lower() > limit as u64 {
         return Err(StatusCode::PAYLOAD_TOO_LARGE);
     }
-    match tokio::time::timeout(BODY_PATIENCE, Limited::new(body, limit).collect()).await {
-        Ok(Ok(collected)) => Ok(collected.to_bytes()),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(StatusCode::PAYLOAD_TOO_LARGE),
-        Ok(Err(_)) => Err(StatusCode::BAD_REQUEST),
-        Err(_) => Err(StatusCode::REQUEST_TIMEOUT),
+    match within(BODY_PATIENCE, Limited::new(body, limit).collect()).await {
+        Some(Ok(collected)) => Ok(collected.to_bytes()),
+        Some(Err(error)) if error.is::<LengthLimitError>() => Err(StatusCode::PAYLOAD_TOO_LARGE),
+        Some(Err(_)) => Err(StatusCode::BAD_REQUEST),
+        None => Err(StatusCode::REQUEST_TIMEOUT),
     }
 }
 

@@ -21,6 +21,7 @@ use super::exchange::{Answer, Exchange};
 use super::listen::notification;
 use super::message::{self, Flaw, Id, Incoming, MAX_MESSAGE_BYTES, Message};
 use crate::auth::{Caller, Credential};
+use crate::scheduling::let_others_catch_up;
 use crate::service::Service;
 use crate::web;
 use response::{Response, refusal};
@@ -89,6 +90,7 @@ impl Endpoint {
             }),
         };
         cors::allow(&request, &mut response);
+        let_others_catch_up().await;
         response
     }
 
@@ -153,6 +155,7 @@ impl Endpoint {
                     ),
                     _ => refusal(status, "the body did not arrive"),
                 })?;
+        let_others_catch_up().await;
         let incoming = message::parse(&body);
         let single = match &incoming {
             Incoming::One(Message::Request(request)) => Some(request),

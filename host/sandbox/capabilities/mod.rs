@@ -12,9 +12,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{anyhow, ensure};
-use wasmtime::Engine;
 use wasmtime::component::{HasSelf, Linker, ResourceTable};
 use wasmtime::error::Context;
+use wasmtime::{Engine, UpdateDeadline};
 use wasmtime_wasi::{FsPerms, WasiCtx, WasiCtxView, WasiView};
 
 use super::limits::MemoryLimiter;
@@ -164,9 +164,14 @@ impl Guest {
         })
     }
 
-    pub fn keep_ticking(&mut self) {
-        self.ticking
-            .get_or_insert_with(|| self.terms.sandbox.ticker.keep_ticking());
+    /// The first tick may come just after a call began, so only the later ones make it wait.
+    pub fn interrupted(&mut self) -> UpdateDeadline {
+        let ticker = &self.terms.sandbox.ticker;
+        if self.ticking.is_some() {
+            return UpdateDeadline::YieldCustom(1, Box::pin(ticker.next_slice()));
+        }
+        self.ticking = Some(ticker.keep_ticking());
+        UpdateDeadline::Continue(1)
     }
 
     pub fn end_call(&mut self) {
