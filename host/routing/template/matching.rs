@@ -4,8 +4,10 @@
 //! then split into values, which are decoded once and checked.
 
 use std::borrow::Cow;
+use std::sync::{Arc, LazyLock};
 
 use percent_encoding::percent_decode_str;
+use quick_cache::sync::Cache;
 use regex_automata::meta::Regex;
 use regex_automata::util::syntax;
 
@@ -13,23 +15,20 @@ use super::super::uri::Uri;
 use super::{Operator, Part, Template, VariableSpec};
 use crate::content::Variable;
 
+const REMEMBERED_SHAPES: usize = 256;
+
 impl Template {
     /// The variables in the template's order, or none if `uri` does not match.
     pub fn variables(&self, uri: &Uri) -> Option<Vec<Variable>> {
-        let regex = self.captures.get_or_init(|| {
-            Regex::builder()
-                .syntax(Self::syntax())
-                .configure(Regex::config().hybrid(false).dfa(false).utf8_empty(false))
-                .build(&self.pattern())
-                .ok()
-        });
+        let rest = uri.as_str().strip_prefix(self.prefix())?;
+        let regex = self.captures.get_or_init(|| compiled(self.shape()));
         let regex = regex.as_ref()?;
         let mut captures = regex.create_captures();
-        regex.captures(uri.as_str(), &mut captures);
+        regex.captures(rest, &mut captures);
         let mut variables = Vec::new();
         captures.get_match()?;
         for (index, (operator, specs)) in self.expressions().enumerate() {
-            let text = &uri.as_str()[captures.get_group(index + 1)?];
+            let text = &rest[captures.get_group(index + 1)?];
             let Some(text) = text.strip_prefix(operator.first()) else {
                 continue;
             };
@@ -44,9 +43,19 @@ impl Template {
 
     /// Matches every URI that the template matches, with one group per expression.
     pub fn pattern(&self) -> String {
-        let mut pattern = String::from("^");
-        let mut in_query = false;
-        for (index, part) in self.parts.iter().enumerate() {
+        format!("^{}{}", regex::escape(self.prefix()), self.shape())
+    }
+
+    /// Normal URIs are ASCII, and byte classes make far smaller automata.
+    pub fn syntax() -> syntax::Config {
+        syntax::Config::new().unicode(false).utf8(false)
+    }
+
+    /// The pattern for what follows the prefix.
+    fn shape(&self) -> String {
+        let mut pattern = String::new();
+        let mut in_query = self.prefix().contains('?');
+        for (index, part) in self.parts.iter().enumerate().skip(1) {
             match part {
                 Part::Literal(literal) => {
                     in_query |= literal.contains('?');
@@ -61,11 +70,21 @@ impl Template {
         }
         pattern + "$"
     }
+}
 
-    /// Normal URIs are ASCII, and byte classes make far smaller automata.
-    pub fn syntax() -> syntax::Config {
-        syntax::Config::new().unicode(false).utf8(false)
-    }
+/// Most templates differ only in their prefix, and one shared automaton stays in the
+/// processor's caches where a thousand would not.
+fn compiled(shape: String) -> Option<Arc<Regex>> {
+    static SHAPES: LazyLock<Cache<String, Arc<Regex>>> =
+        LazyLock::new(|| Cache::new(REMEMBERED_SHAPES));
+    let compile = || {
+        let regex = Regex::builder()
+            .syntax(Template::syntax())
+            .configure(Regex::config().hybrid(false).dfa(false).utf8_empty(false))
+            .build(&format!("^{shape}"));
+        regex.map(Arc::new).map_err(drop)
+    };
+    SHAPES.get_or_insert_with(&shape, compile).ok()
 }
 
 fn expression_pattern(

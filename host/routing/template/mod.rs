@@ -4,7 +4,7 @@ mod expand;
 mod matching;
 mod parse;
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use regex_automata::meta::Regex;
 
@@ -17,7 +17,7 @@ pub struct Template {
     /// Soft delimiters that separate something here, so that values must escape them.
     delimiters: Vec<u8>,
     /// Built on first use: most templates of a large catalog are never read.
-    captures: OnceLock<Option<Regex>>,
+    captures: OnceLock<Option<Arc<Regex>>>,
 }
 
 #[derive(Debug)]
