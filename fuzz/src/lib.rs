@@ -1,5 +1,7 @@
 //! The host's parsers, included by path so that fuzzing them does not build wasmtime.
 
+#[path = "../../host/mcp/json.rs"]
+mod json;
 #[path = "../../host/mcp/message.rs"]
 pub mod message;
 #[path = "../../host/routing/template/mod.rs"]

@@ -3,9 +3,11 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
+
+use super::json::{Object, even_if_null, nests_deeper_than, without_input};
 
 pub const MAX_MESSAGE_BYTES: usize = 4 << 20;
 pub const MAX_DEPTH: usize = 64;
@@ -147,17 +149,15 @@ pub struct CompletionContext {
     pub arguments: Option<BTreeMap<String, String>>,
 }
 
-/// The parameters are parsed apart, so that a mistake in them is answered with the id.
 #[derive(Deserialize)]
-struct Envelope<'a> {
+struct Envelope<'a, P> {
     #[serde(borrow, default)]
     jsonrpc: Cow<'a, str>,
     #[serde(borrow, default, deserialize_with = "even_if_null")]
     id: Option<&'a RawValue>,
     #[serde(borrow, default)]
     method: Cow<'a, str>,
-    #[serde(borrow)]
-    params: Option<&'a RawValue>,
+    params: Option<P>,
     result: Option<IgnoredAny>,
     error: Option<IgnoredAny>,
 }
@@ -171,7 +171,7 @@ pub fn parse(bytes: &[u8]) -> Incoming {
         return refuse(Flaw::NotJson("the message is not UTF-8".into()));
     };
     let text = text.trim_start_matches('\u{feff}').trim_ascii();
-    if is_too_deep(text.as_bytes()) {
+    if nests_deeper_than(MAX_DEPTH, text.as_bytes()) {
         return refuse(Flaw::NotARequest(format!(
             "the message nests more than {MAX_DEPTH} deep"
         )));
@@ -215,72 +215,43 @@ impl Id {
 }
 
 fn parse_one(text: &str) -> Message {
-    let invalid = |id, reason: &str| Message::Malformed(id, Flaw::NotARequest(reason.to_owned()));
-    let envelope = match serde_json::from_str::<Envelope<'_>>(text) {
-        // Serde would take an array for a struct too.
-        Ok(_) if !text.starts_with('{') => return invalid(None, "a message is a JSON object"),
-        Ok(envelope) => envelope,
-        Err(error) if error.is_data() => return invalid(None, &without_input(&error)),
-        Err(error) => return Message::Malformed(None, Flaw::NotJson(error.to_string())),
-    };
-    let id = envelope.id.and_then(Id::of);
-    if envelope.method.is_empty() && (envelope.result.is_some() || envelope.error.is_some()) {
-        return Message::Ignorable;
-    }
-    if envelope.jsonrpc != "2.0" || envelope.method.is_empty() {
-        return invalid(id, r#"a request has `"jsonrpc": "2.0"` and a `method`"#);
-    }
-    if envelope.id.is_some() && id.is_none() {
-        return invalid(None, "an `id` is a number or a short string");
-    }
-    let params = match envelope.params.map(RawValue::get) {
-        None => Ok(Params::default()),
-        Some(json) if json.starts_with('{') => {
-            serde_json::from_str(json).map_err(|error| without_input(&error))
+    let fault = match serde_json::from_str::<Object<Envelope<'_, Object<Params>>>>(text) {
+        Ok(Object(mut envelope)) => {
+            let params = envelope.params.take().map(|Object(params)| params);
+            return envelope.into_message(Ok(params.unwrap_or_default()));
         }
-        Some(_) => Err("`params` is an object".to_owned()),
+        Err(fault) => fault,
     };
-    let method = Method::named(&envelope.method);
-    match (id, params) {
-        (Some(id), Ok(params)) => Message::Request(Request { id, method, params }),
-        (Some(id), Err(reason)) => Message::Malformed(Some(id), Flaw::BadParams(reason)),
-        (None, Ok(params)) => Message::Notification(method, params),
-        (None, Err(_)) => Message::Ignorable,
+    // Again without the parameters, so that a mistake in them is answered with the id.
+    match serde_json::from_str::<Object<Envelope<'_, IgnoredAny>>>(text) {
+        Ok(Object(envelope)) => envelope.into_message(Err(without_input(&fault))),
+        Err(error) if error.is_data() => {
+            Message::Malformed(None, Flaw::NotARequest(without_input(&error)))
+        }
+        Err(error) => Message::Malformed(None, Flaw::NotJson(error.to_string())),
     }
 }
 
-/// Serde quotes the offending string, which may be megabytes long.
-fn without_input(error: &serde_json::Error) -> String {
-    let mut text = error.to_string();
-    text.truncate(text.floor_char_boundary(256));
-    text
-}
-
-/// Serde counts only the nesting of what it keeps, and most of a message is skipped.
-fn is_too_deep(json: &[u8]) -> bool {
-    if memchr::memchr2_iter(b'{', b'[', json)
-        .nth(MAX_DEPTH)
-        .is_none()
-    {
-        return false;
-    }
-    let (mut depth, mut in_string) = (0_usize, false);
-    let mut bytes = json.iter();
-    while let Some(byte) = bytes.next() {
-        match (byte, in_string) {
-            (b'"', _) => in_string = !in_string,
-            (b'\\', true) => drop(bytes.next()),
-            (b'{' | b'[', false) if depth == MAX_DEPTH => return true,
-            (b'{' | b'[', false) => depth += 1,
-            (b'}' | b']', false) => depth = depth.saturating_sub(1),
-            _ => {}
+impl<P> Envelope<'_, P> {
+    fn into_message(self, params: Result<Params, String>) -> Message {
+        let invalid =
+            |id, reason: &str| Message::Malformed(id, Flaw::NotARequest(reason.to_owned()));
+        let id = self.id.and_then(Id::of);
+        if self.method.is_empty() && (self.result.is_some() || self.error.is_some()) {
+            return Message::Ignorable;
+        }
+        if self.jsonrpc != "2.0" || self.method.is_empty() {
+            return invalid(id, r#"a request has `"jsonrpc": "2.0"` and a `method`"#);
+        }
+        if self.id.is_some() && id.is_none() {
+            return invalid(None, "an `id` is a number or a short string");
+        }
+        let method = Method::named(&self.method);
+        match (id, params) {
+            (Some(id), Ok(params)) => Message::Request(Request { id, method, params }),
+            (Some(id), Err(reason)) => Message::Malformed(Some(id), Flaw::BadParams(reason)),
+            (None, Ok(params)) => Message::Notification(method, params),
+            (None, Err(_)) => Message::Ignorable,
         }
     }
-    false
-}
-
-fn even_if_null<'de, D: Deserializer<'de>>(
-    deserializer: D,
-) -> Result<Option<&'de RawValue>, D::Error> {
-    Deserialize::deserialize(deserializer).map(Some)
 }
