@@ -16,8 +16,11 @@ const SHARDS: usize = 32;
 
 #[derive(Default)]
 pub struct Flights {
-    shards: [Mutex<HashMap<Address, watch::Sender<bool>>>; SHARDS],
+    shards: [Mutex<HashMap<Address, Waiters>>; SHARDS],
 }
+
+/// Most calls have none, and so never pay for a channel.
+type Waiters = Option<watch::Sender<bool>>;
 
 pub enum Turn {
     Lead(Lead),
@@ -29,7 +32,7 @@ pub enum Turn {
 pub struct Lead {
     flights: Arc<Flights>,
     address: Address,
-    landed: watch::Sender<bool>,
+    has_landed: bool,
 }
 
 pub struct Flight(watch::Receiver<bool>);
@@ -37,16 +40,21 @@ pub struct Flight(watch::Receiver<bool>);
 impl Flights {
     pub fn join(self: &Arc<Self>, address: Address) -> Turn {
         match self.shard(address).lock().entry(address) {
-            Entry::Occupied(flight) => Turn::Wait(Flight(flight.get().subscribe())),
-            Entry::Vacant(place) => Turn::Lead(Lead {
-                flights: self.clone(),
-                address,
-                landed: place.insert(watch::Sender::new(false)).clone(),
-            }),
+            Entry::Occupied(waiters) => Turn::Wait(Flight(
+                waiters.into_mut().get_or_insert_default().subscribe(),
+            )),
+            Entry::Vacant(place) => {
+                place.insert(None);
+                Turn::Lead(Lead {
+                    flights: self.clone(),
+                    address,
+                    has_landed: false,
+                })
+            }
         }
     }
 
-    fn shard(&self, address: Address) -> &Mutex<HashMap<Address, watch::Sender<bool>>> {
+    fn shard(&self, address: Address) -> &Mutex<HashMap<Address, Waiters>> {
         &self.shards[address as usize % SHARDS]
     }
 }
@@ -62,8 +70,8 @@ impl Turn {
 
 impl Lead {
     /// Says that the call ran to its end, whatever came of it.
-    pub fn land(self) {
-        self.landed.send_replace(true);
+    pub fn land(mut self) {
+        self.has_landed = true;
     }
 
     pub(super) fn address(&self) -> Address {
@@ -71,16 +79,21 @@ impl Lead {
     }
 
     pub(super) fn has_waiters(&self) -> bool {
-        self.landed.receiver_count() > 0
+        let flights = self.flights.shard(self.address).lock();
+        flights[&self.address].is_some()
     }
 }
 
 impl Drop for Lead {
     fn drop(&mut self) {
-        self.flights
+        let flight = self
+            .flights
             .shard(self.address)
             .lock()
             .remove(&self.address);
+        if let Some(waiters) = flight.flatten() {
+            waiters.send_replace(self.has_landed);
+        }
     }
 }
 
