@@ -1,5 +1,9 @@
 //! The Streamable HTTP transport: headers, statuses, cancellation and shutdown.
 
+use std::time::{Duration, Instant};
+
+use hyper::rt::Timer;
+use purvey::web::ReusedTimer;
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
 
@@ -189,4 +193,17 @@ async fn streams_tell_proxies_not_to_buffer_or_store_them() {
     let response = listen.send().await.unwrap();
     assert_eq!(response.headers()["x-accel-buffering"], "no");
     assert_eq!(response.headers()["cache-control"], "no-store");
+}
+
+#[tokio::test]
+async fn the_idle_timeout_counts_from_the_last_request() {
+    let timer = ReusedTimer::default();
+    for _ in 0..2 {
+        let mut first = timer.sleep(Duration::from_millis(50));
+        assert!(futures::poll!(&mut first).is_pending());
+        drop(first);
+        let postponed = Instant::now() + Duration::from_millis(150);
+        timer.sleep_until(postponed).await;
+        assert!(Instant::now() >= postponed);
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::net::IpAddr;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,14 +11,16 @@ use futures::FutureExt;
 use http::{Request, Response};
 use hyper::body::{Body, Incoming};
 use hyper::service::service_fn;
-use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use hyper_util::rt::{TokioExecutor, TokioIo};
 use hyper_util::server::conn::auto;
-use hyper_util::server::graceful::GracefulShutdown;
 use rustix::process::{Resource, getrlimit};
-use tokio::net::{TcpListener, TcpSocket, lookup_host};
+use tokio::net::{TcpListener, TcpSocket, TcpStream, lookup_host};
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::ReusedTimer;
 
 /// Longer than the 60 s for which proxies commonly keep an idle connection.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(75);
@@ -59,15 +62,7 @@ where
     F: Future<Output = Response<B>> + Send + 'static,
     B: Body<Data: Send, Error: Into<Box<dyn std::error::Error + Send + Sync>>> + Send + 'static,
 {
-    let mut protocol = auto::Builder::new(TokioExecutor::new());
-    protocol
-        .http1()
-        .timer(TokioTimer::new())
-        .header_read_timeout(IDLE_TIMEOUT);
-    protocol
-        .http2()
-        .max_header_list_size(MAX_HTTP2_HEADER_BYTES);
-    let graceful = GracefulShutdown::new();
+    let connections = TaskTracker::new();
     // Connections must leave descriptors for providers' files.
     let descriptors = getrlimit(Resource::Nofile)
         .current
@@ -84,22 +79,47 @@ where
             continue;
         };
         stream.set_nodelay(true).ok();
-        let (handle, protocol, watcher) = (handle.clone(), protocol.clone(), graceful.watcher());
-        let stopping = stopping.clone();
-        tokio::spawn(async move {
-            // Hyper's own timeout starts only once it knows which protocol is spoken.
-            let first_byte = timeout(IDLE_TIMEOUT, stream.readable());
-            if let Some(Ok(_)) = stopping.run_until_cancelled(first_byte).await {
-                let service =
-                    service_fn(move |request| handle(request, local.ip()).map(Ok::<_, Infallible>));
-                watcher
-                    .watch(protocol.serve_connection(TokioIo::new(stream), service))
-                    .await
-                    .ok();
-            }
+        // A token of its own, since polling a shared one takes a shared lock.
+        let (handle, stopping) = (handle.clone(), stopping.child_token());
+        connections.spawn(async move {
+            converse(stream, &stopping, move |request| {
+                handle(request, local.ip())
+            })
+            .await;
             drop(place);
         });
     }
     drop(listener);
-    timeout(GRACE, graceful.shutdown()).await.ok();
+    connections.close();
+    timeout(GRACE, connections.wait()).await.ok();
+}
+
+/// Serves one connection until it ends, or is `stopping` and has no request under way.
+async fn converse<F, B>(
+    stream: TcpStream,
+    stopping: &CancellationToken,
+    handle: impl Fn(Request<Incoming>) -> F,
+) where
+    F: Future<Output = Response<B>> + Send + 'static,
+    B: Body<Data: Send, Error: Into<Box<dyn std::error::Error + Send + Sync>>> + Send + 'static,
+{
+    // Hyper's own timeout starts only once it knows which protocol is spoken.
+    let first_byte = timeout(IDLE_TIMEOUT, stream.readable());
+    let Some(Ok(_)) = stopping.run_until_cancelled(first_byte).await else {
+        return;
+    };
+    let mut protocol = auto::Builder::new(TokioExecutor::new());
+    protocol
+        .http1()
+        .timer(ReusedTimer::default())
+        .header_read_timeout(IDLE_TIMEOUT);
+    protocol
+        .http2()
+        .max_header_list_size(MAX_HTTP2_HEADER_BYTES);
+    let service = service_fn(move |request| handle(request).map(Ok::<_, Infallible>));
+    let mut connection = pin!(protocol.serve_connection(TokioIo::new(stream), service));
+    if (stopping.run_until_cancelled(&mut connection).await).is_none() {
+        connection.as_mut().graceful_shutdown();
+        connection.await.ok();
+    }
 }

@@ -3,6 +3,7 @@
 mod guard;
 mod health;
 mod listener;
+mod timer;
 
 use std::time::Duration;
 
@@ -14,6 +15,7 @@ use hyper::body::{Body, Incoming};
 pub use guard::{check_host, check_host_and_origin};
 pub use health::probe;
 pub use listener::{bind, serve};
+pub use timer::ReusedTimer;
 
 use crate::scheduling::within;
 

@@ -27,17 +27,11 @@ pub fn is_handshake(request: &Request) -> bool {
 
 /// Compares the headers with the request, and returns the revision that they state.
 pub fn check(headers: &HeaderMap, request: Option<&Request>) -> Result<Option<Revision>, RpcError> {
-    let version = headers
-        .get(VERSION)
-        .map(|value| value.to_str().unwrap_or_default());
-    let declared = request.and_then(declared_version);
-    let is_wrong = |declared| {
-        headers
-            .get_all(VERSION)
-            .iter()
-            .any(|value| value != declared)
-    };
-    if declared.is_some_and(|declared| version.is_none() || is_wrong(declared)) {
+    let mut versions = headers.get_all(VERSION).into_iter();
+    let version = (versions.next()).map(|value| value.to_str().unwrap_or_default());
+    if let Some(declared) = request.and_then(declared_version)
+        && (version != Some(declared) || versions.any(|value| value != declared))
+    {
         return Err(RpcError::header_mismatch("MCP-Protocol-Version"));
     }
     // The handshake settles the revision in its body.

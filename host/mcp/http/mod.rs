@@ -70,6 +70,7 @@ pub async fn serve(service: Arc<Service>, listener: TcpListener) -> anyhow::Resu
 
 impl Endpoint {
     async fn handle(self: Arc<Self>, request: Request<RequestBody>, local: IpAddr) -> Response {
+        let_others_catch_up().await;
         let (request, body) = request.into_parts();
         if let Some((status, json)) = web::probe(request.uri.path(), &self.service) {
             return response::json(status, json.into());
@@ -155,7 +156,6 @@ impl Endpoint {
                     ),
                     _ => refusal(status, "the body did not arrive"),
                 })?;
-        let_others_catch_up().await;
         let incoming = message::parse(&body);
         let single = match &incoming {
             Incoming::One(Message::Request(request)) => Some(request),
