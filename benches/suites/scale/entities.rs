@@ -48,10 +48,12 @@ pub async fn measure(bench: &Bench, timer: &mut Timer, rows: usize) -> Result<()
         )
         .await?;
     let template = "db://entity/{entity_type}/{entity_id}";
+    // At either size, eleven ids start with this.
+    let typed = (rows / 10).saturating_sub(1).to_string();
     let complete = Call::completion(
         template,
         "entity_id",
-        "99",
+        &typed,
         json!({ "entity_type": "item" }),
     );
     timer
