@@ -29,7 +29,8 @@ impl Template {
         captures.get_match()?;
         for (index, (operator, specs)) in self.expressions().enumerate() {
             let text = &rest[captures.get_group(index + 1)?];
-            let Some(text) = text.strip_prefix(operator.first()) else {
+            // Only an absent expression is too short: the pattern has matched its first character.
+            let Some(text) = text.get(operator.first().len()..) else {
                 continue;
             };
             if operator.is_named() {
