@@ -141,6 +141,43 @@ async fn agents_can_find_their_way() {
 }
 
 #[tokio::test]
+async fn ids_of_every_length_and_type_complete_in_order() {
+    let project = site(
+        "CREATE TABLE item (id INTEGER PRIMARY KEY);
+         WITH RECURSIVE n(i) AS (SELECT -20 UNION ALL SELECT i + 1 FROM n WHERE i < 2500)
+             INSERT INTO item SELECT i FROM n;
+         INSERT INTO item VALUES (9223372036854775807);
+         CREATE TABLE fraction (id INT PRIMARY KEY);
+         INSERT INTO fraction VALUES (1), (1.5), (2), (12);
+         CREATE TABLE mixed (id INT PRIMARY KEY);
+         INSERT INTO mixed VALUES (1), (12), ('1st');",
+        EVERY_TABLE,
+    );
+    let client = project.stdio(&[]);
+    let complete = async |entity_type: &str, typed: &str| {
+        let known = json!({ "entity_type": entity_type });
+        let template = "db://entity/{entity_type}/{entity_id}";
+        client.complete(template, "entity_id", typed, known).await
+    };
+    for typed in ["", "0", "1", "25", "251", "2501", "92", "-1", "01", "+1"] {
+        let all = (-20..=2500).chain([i64::MAX]).map(|id| id.to_string());
+        let expected: Vec<_> = all.filter(|id| id.starts_with(typed)).collect();
+        let completed = complete("item", typed).await;
+        let first: Vec<_> = expected.iter().take(100).collect();
+        assert_eq!(completed["values"], json!(first), "{typed}");
+        assert_eq!(completed["hasMore"], expected.len() > 100, "{typed}");
+    }
+    assert_eq!(
+        complete("fraction", "1").await["values"],
+        json!(["1", "1.5", "12"])
+    );
+    assert_eq!(
+        complete("mixed", "1").await["values"],
+        json!(["1", "12", "1st"])
+    );
+}
+
+#[tokio::test]
 async fn odd_names_and_values_make_valid_documents() {
     let project = site(
         r#"CREATE TABLE "Order ""Details""" (

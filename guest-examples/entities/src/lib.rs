@@ -1,6 +1,7 @@
 //! `builtin:entities` serves a database's rows as JSON:API documents, from configuration alone.
 
 mod collection;
+mod completion;
 mod database;
 mod document;
 mod entity_type;
@@ -105,7 +106,10 @@ impl Complete for Site {
                 Ok(names)
             }
             ("entity_id", Some(name)) if self.admits(name) => match self.entity_type(name)? {
-                Some(entity_type) => self.complete_id(&entity_type, completion),
+                Some(entity_type) => {
+                    let ids = completion::ids(&entity_type, &self.database, completion.prefix())?;
+                    Ok(completion.among(ids))
+                }
                 None => Ok(Vec::new()),
             },
             _ => Ok(Vec::new()),
@@ -143,18 +147,6 @@ impl Site {
         let members = page.rows.iter().map(|row| entity_type.tag(&row.key));
         let tags = members.chain([format!("{}_list", entity_type.name)]);
         self.reply(&document.followed_by(page.next), tags)
-    }
-
-    fn complete_id(
-        &self,
-        entity_type: &EntityType,
-        completion: &Completion,
-    ) -> Result<Vec<String>> {
-        // One more than the host sends, so that it can say that there are more.
-        const SUGGESTIONS: usize = 101;
-        let select = Select::by_id_prefix(entity_type, completion.prefix());
-        let rows = select.rows(&self.database, Columns::None, SUGGESTIONS)?;
-        Ok(completion.among(rows.iter().map(|row| entity_type.id(&row.key))))
     }
 
     fn reply(

@@ -1,6 +1,8 @@
 //! Builds every query on an entity type's rows. Names come from the schema and are quoted, values
 //! are bound, and no row comes back that the type's `view` withholds.
 
+use std::ops::RangeInclusive;
+
 use purvey_sdk::sql::Value;
 use purvey_sdk::{Result, account};
 
@@ -87,6 +89,15 @@ impl<'a> Select<'a> {
         self.conditions.push(condition);
     }
 
+    /// Up to the integer after the last, since SQLite lets any column hold fractions.
+    pub fn within(mut self, column: &Column, integers: RangeInclusive<i64>) -> Self {
+        let (name, (first, last)) = (quote(&column.name), integers.into_inner());
+        let after = i128::from(last) + 1;
+        let condition = format!("{name} >= {first} AND {name} < {after}");
+        self.conditions.push(condition);
+        self
+    }
+
     /// Seeks by the key, so that a late page costs no more than the first.
     pub fn after(&mut self, key: Vec<Value>) {
         let values: Vec<_> = key.into_iter().map(|value| self.bind(value)).collect();
@@ -98,6 +109,15 @@ impl<'a> Select<'a> {
     pub fn finds_withheld(mut self, database: &Database) -> Result<bool> {
         self.add_view("IS NOT TRUE", account::id);
         database.finds(&self.statement("1", "LIMIT 1"), &self.parameters)
+    }
+
+    /// The greatest value of `column` among the rows.
+    pub fn largest(mut self, column: &Column, database: &Database) -> Result<Option<Value>> {
+        self.add_view("", account::id);
+        let name = quote(&column.name);
+        let statement = self.statement(&name, &format!("ORDER BY {name} DESC LIMIT 1"));
+        let rows = database.search(&statement, &self.parameters)?;
+        Ok(rows.into_iter().flatten().next())
     }
 
     /// The first `limit` rows, in the order of their keys.

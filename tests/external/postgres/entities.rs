@@ -74,19 +74,16 @@ async fn postgres_types_and_keys_are_served() {
         &client.read_error("db://entity/log").await.to_string(),
         "types.log.key",
     );
-    let known = json!({ "entity_type": "Person" });
-    let completed = client
-        .complete(
-            "db://entity/{entity_type}/{entity_id}",
-            "entity_id",
-            "a0",
-            known,
-        )
-        .await;
-    assert_eq!(
-        completed["values"],
-        json!(["a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"])
-    );
+    for (entity_type, typed, id) in [
+        ("Person", "a0", "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"),
+        ("sample", "1", "1"),
+        ("reading", "~,2024", "~,2024-01-01 00:00:00+00"),
+    ] {
+        let known = json!({ "entity_type": entity_type });
+        let template = "db://entity/{entity_type}/{entity_id}";
+        let completed = client.complete(template, "entity_id", typed, known).await;
+        assert_eq!(completed["values"], json!([id]));
+    }
 }
 
 #[tokio::test]
