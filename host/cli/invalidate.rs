@@ -25,8 +25,7 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<()> {
     let text = match servers {
         0 => "No server of this configuration is running as this user, so nothing was invalidated."
             .into(),
-        1 => "Invalidated in 1 server.".into(),
-        _ => format!("Invalidated in {servers} servers."),
+        _ => format!("Invalidated in {}.", output::counted(servers, "server")),
     };
     output::report(common.json, &json!({ "servers": servers }), &text)
 }

@@ -57,3 +57,8 @@ fn write_lines(out: &mut impl Write, text: &str) -> io::Result<()> {
     }
     out.flush()
 }
+
+/// For a noun whose plural ends in "s".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

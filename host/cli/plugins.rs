@@ -19,8 +19,9 @@ pub fn in_words(reports: &[PluginReport]) -> String {
 fn describe(report: &PluginReport) -> String {
     let status = match report.status {
         Status::Serving => format!(
-            "serving {} resources and {} templates",
-            report.resources, report.templates
+            "serving {} and {}",
+            output::counted(report.resources, "resource"),
+            output::counted(report.templates, "template")
         ),
         Status::Loading => "loading".into(),
         Status::Failed => "FAILED".into(),
