@@ -35,8 +35,7 @@ pub fn report(as_json: bool, value: &impl Serialize, text: &str) -> anyhow::Resu
 
 /// Ends a command that has reported `count` problems.
 pub fn fail_on_problems(count: usize) -> anyhow::Result<()> {
-    let noun = if count == 1 { "problem" } else { "problems" };
-    anyhow::ensure!(count == 0, "found {count} {noun}");
+    anyhow::ensure!(count == 0, "found {}", counted(count, "problem"));
     Ok(())
 }
 
