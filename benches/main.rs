@@ -32,6 +32,7 @@ async fn measure(options: Options) -> Result<()> {
     suites::start::run(&bench).await;
     suites::documents::run(&bench).await;
     suites::logs::run(&bench).await;
+    suites::search::run(&bench).await;
     suites::scale::run(&bench).await;
     suites::resilience::run(&bench).await;
     suites::soak::run(&bench).await;

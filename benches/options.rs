@@ -29,6 +29,12 @@ pub struct Options {
     /// The folder of documents to convert
     #[arg(long, value_name = "DIR", default_value = "tests/documents")]
     pub documents: PathBuf,
+    /// The tree to search; by default, the sources that Cargo has downloaded
+    #[arg(long, value_name = "DIR")]
+    pub tree: Option<PathBuf>,
+    /// A folder with SciFact's corpus.jsonl.gz and queries.jsonl, to judge the ranking by
+    #[arg(long, value_name = "DIR")]
+    pub scifact: Option<PathBuf>,
     /// The binary to measure
     #[arg(long, value_name = "FILE", default_value = env!("CARGO_BIN_EXE_purvey"), hide_default_value = true)]
     pub purvey: PathBuf,

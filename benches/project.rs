@@ -55,8 +55,14 @@ impl<'a> Project<'a> {
 
     /// Loads every plugin once, so that later starts find them compiled.
     pub fn compile(&self) -> Result<()> {
+        system::run(&mut self.unpinned(&["check"])).map(drop)
+    }
+
+    /// On the load's processor too, for work that is compared with a rival's on both.
+    pub fn unpinned(&self, arguments: &[&str]) -> Command {
         let mut purvey = self.bench.unpinned(&self.bench.options.purvey);
-        system::run(purvey.current_dir(&self.folder).arg("check")).map(drop)
+        purvey.current_dir(&self.folder).args(arguments);
+        purvey
     }
 
     pub fn purvey(&self, arguments: &[&str]) -> Command {

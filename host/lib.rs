@@ -30,6 +30,7 @@ pub mod internals {
         Unobservable,
     };
     pub use crate::model::routing::{Catalog, Mount, Router, Template, Uri};
+    pub use crate::model::search::{Analyzer, Passages, Pattern, Query, signature_of};
     pub use crate::model::text::{Cutter, Window};
     pub use crate::service::{ListQuery, NameFilter, Options, Origin, Service};
 

@@ -155,7 +155,10 @@ impl World {
             .list_resources(&Self::account(name), query)
             .await;
         let items = page.unwrap().items;
-        items.iter().map(|item| &*item.resource().uri).collect()
+        items
+            .iter()
+            .map(|item| &*item.resource().unwrap().uri)
+            .collect()
     }
 
     /// The URI, and what a server without any cache would answer; none for a denial.

@@ -149,6 +149,7 @@ fn no_modules_import_each_other() {
 fn each_platform_is_known_to_one_module() {
     let homes = [
         ("wasmtime", "backends::sandbox"),
+        ("tantivy::Index", "backends::index"),
         ("rustix", "base::unix"),
         ("std::os", "base::unix"),
         ("tokio::signal::unix", "base::unix"),
@@ -163,4 +164,14 @@ fn each_platform_is_known_to_one_module() {
         assert!(!inside.is_empty(), "nothing uses {library}");
         assert_eq!(outside, [""; 0], "{library} belongs in {home}");
     }
+}
+
+#[test]
+fn only_the_indexer_reads_without_an_access_check() {
+    let issues_passes = |source: &Source| {
+        (source.paths.iter()).any(|path| path.ends_with(&["IndexPass".into(), "issue".into()]))
+    };
+    let users = sources().into_iter().filter(issues_passes);
+    let users: Vec<_> = users.map(|source| source.module.join("::")).collect();
+    assert_eq!(users, ["service::search::reading"]);
 }

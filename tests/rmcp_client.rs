@@ -144,7 +144,7 @@ async fn reads(client: &Client, not_found: i32) {
 }
 
 async fn calls_tools(client: &Client) {
-    assert_eq!(client.list_all_tools().await.unwrap().len(), 2);
+    assert_eq!(client.list_all_tools().await.unwrap().len(), 3);
     let arguments = rmcp::model::object(json!({ "uri": "users://ada" }));
     let call = CallToolRequestParams::new("read_resource").with_arguments(arguments);
     let result = client.call_tool(call).await.unwrap();

@@ -294,3 +294,48 @@ proptest! {
         prop_assert_eq!(found.and_then(|found| found.template), best.map(|(index, _)| index.to_string()));
     }
 }
+
+/// Two plugins, one with a template of its own, listing instances and fixed URIs in many spellings.
+fn listing_mounts() -> impl Strategy<Value = Vec<Mount>> {
+    let entry = (
+        "a://(x|y)/(1|2|3|4|a@b|a%40b|%C3%A9|e%CC%81)",
+        proptest::bool::weighted(0.9),
+    );
+    let catalog_of = |template: &'static str| {
+        proptest::collection::vec(entry, 0..3).prop_map(move |entries| {
+            let mut catalog = catalog(&[], &[template]).unwrap();
+            let resources = entries.into_iter().map(|(uri, is_instance)| Resource {
+                uri,
+                template: is_instance.then(|| "0".into()),
+                ..Resource::default()
+            });
+            catalog.add(resources.collect());
+            Some(Arc::new(catalog))
+        })
+    };
+    (catalog_of("a://x/{+id}"), catalog_of("b://{id}")).prop_map(|(first, second)| {
+        let with = |id, catalog| Mount {
+            catalog,
+            ..mount(id, &[], &[])
+        };
+        vec![with("first", first), with("second", second)]
+    })
+}
+
+proptest! {
+    #![proptest_config(property_config(500))]
+
+    #[test]
+    fn an_updated_router_is_the_same_as_a_new_one(before in listing_mounts(), after in listing_mounts()) {
+        let (updated, new) = (Router::new(before).updated(after.clone()), Router::new(after));
+        prop_assert_eq!(updated.refusal(1), new.refusal(1));
+        for name in ["1", "2", "3", "4", "a@b", "a%40b", "A@B", "%C3%A9", "e%CC%81"] {
+            for uri in ["x", "y", "X"].map(|it| Uri::parse(&format!("a://{it}/{name}")).unwrap()) {
+                let outcome = |router: &Router| {
+                    router.route(&uri).map(|it| (router.lookalikes(&it), it.plugin, it.request))
+                };
+                prop_assert_eq!(outcome(&updated), outcome(&new));
+            }
+        }
+    }
+}

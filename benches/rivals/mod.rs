@@ -2,6 +2,7 @@
 
 mod floor;
 mod native;
+pub mod tantivy;
 
 use std::convert::Infallible;
 use std::net::Ipv4Addr;
@@ -34,6 +35,9 @@ pub enum Builtin {
     /// Be bare hyper, answering every request with a file's bytes
     #[command(hide = true)]
     ServeFloor { reply: PathBuf, port: u16 },
+    /// Be bare tantivy, indexing a tree
+    #[command(hide = true)]
+    IndexTree { tree: PathBuf, index: PathBuf },
 }
 
 impl Rival {
@@ -78,6 +82,7 @@ impl Builtin {
             Self::ServeRmcp { port: Some(port) } => native::serve_http(port).await,
             Self::ServeRmcp { port: None } => native::serve_stdio().await,
             Self::ServeFloor { reply, port } => floor::serve(&reply, port).await,
+            Self::IndexTree { tree, index } => tantivy::index(&tree, &index),
         }
     }
 }

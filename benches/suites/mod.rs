@@ -5,5 +5,6 @@ pub mod documents;
 pub mod logs;
 pub mod resilience;
 pub mod scale;
+pub mod search;
 pub mod soak;
 pub mod start;

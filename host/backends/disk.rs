@@ -17,7 +17,7 @@ use crate::base::unix::process::create_private_folder;
 
 /// File systems give even the smallest file a block.
 const BLOCK_BYTES: u64 = 4096;
-/// This is how the texts of documents that are gone come to be removed.
+/// For the texts of documents that no index has seen go.
 const MAX_IDLE_TIME: Duration = Duration::from_secs(30 * 24 * 3600);
 const PARTIAL_PREFIX: &str = "partial-";
 /// A sweep leaves this share of the capacity free, and the next comes when that is used.
@@ -81,9 +81,19 @@ impl DiskCache {
 }
 
 impl Place {
-    fn path_of(&self, key: &Key) -> PathBuf {
-        self.folder.join(hex::encode(Sha256::digest(key)))
+    /// Takes what [`file_name`] gave.
+    pub fn remove(&self, name: &Key) {
+        fs::remove_file(self.folder.join(hex::encode(name))).ok();
     }
+
+    fn path_of(&self, key: &Key) -> PathBuf {
+        self.folder.join(hex::encode(file_name(key)))
+    }
+}
+
+/// Enough to remove a value, and not to read it.
+pub fn file_name(key: &Key) -> Key {
+    Sha256::digest(key).into()
 }
 
 fn cipher(key: &Key) -> LessSafeKey {

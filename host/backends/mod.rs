@@ -5,6 +5,7 @@ pub mod builtin;
 pub mod database;
 pub mod disk;
 pub mod fleet;
+pub mod index;
 pub mod registry;
 pub mod sandbox;
 pub mod telemetry;

@@ -4,4 +4,5 @@ pub mod cache;
 pub mod config;
 pub mod inputs;
 pub mod routing;
+pub mod search;
 pub mod text;

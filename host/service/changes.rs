@@ -19,7 +19,7 @@ pub const RETRY_DELAY: Duration = Duration::from_secs(10);
 /// For a catalog that declares no `max-age` and whose changes the host cannot see.
 pub const CATALOG_REFRESH: Duration = Duration::from_secs(60);
 /// A save is several events, and clients should hear of it once.
-const DEBOUNCE: Duration = Duration::from_millis(30);
+pub const DEBOUNCE: Duration = Duration::from_millis(30);
 const MIN_RECHECK: Duration = Duration::from_secs(1);
 
 /// The three things that end a result: time, invalidated tags and changed files.
@@ -55,13 +55,23 @@ impl Changes {
             Lifetime::Until(end) => Some(end.max(now + MIN_RECHECK)),
             Lifetime::None(_) => otherwise.map(|interval| now + interval),
         };
-        let doubt = if inputs.files.unsettled() {
-            SETTLING_TIME
-        } else {
-            RETRY_DELAY
+        expiry.into_iter().chain(self.doubted_until(inputs)).min()
+    }
+
+    /// When to try again for what was made from `inputs`, if they cannot be relied on.
+    pub fn doubted_until(&self, inputs: &Inputs) -> Option<Instant> {
+        let delay = match inputs.files.unsettled() {
+            true => SETTLING_TIME,
+            false => RETRY_DELAY,
         };
-        let doubt = inputs.instability().map(|_| now + doubt);
-        expiry.into_iter().chain(doubt).min()
+        inputs.instability().map(|_| self.clock.now() + delay)
+    }
+
+    pub async fn until(&self, due: Option<Instant>) {
+        match due {
+            Some(due) => sleep(due.saturating_duration_since(self.clock.now())).await,
+            None => pending().await,
+        }
     }
 
     /// The `ttlMs` that was asked for, cut to what is left of the result's lifetime.
@@ -105,17 +115,11 @@ impl InputWatch {
                 sleep(DEBOUNCE.max(rest)).await;
             }
         };
-        let time_is_up = async {
-            match due {
-                Some(due) => sleep(due.saturating_duration_since(changes.clock.now())).await,
-                None => pending().await,
-            }
-        };
         tokio::select! {
             biased;
             () = tags_change => {}
             () = files_change => {}
-            () = time_is_up => {}
+            () = changes.until(due) => {}
         }
     }
 

@@ -9,6 +9,7 @@ mod lists;
 mod plugins;
 mod rate;
 mod reads;
+mod search;
 mod subscriptions;
 mod texts;
 
@@ -21,6 +22,7 @@ pub use error::ReadError;
 pub use lists::{BadCursor, CompleteError, Completion, Item, ListQuery, NameFilter, Page};
 pub use plugins::{Plugin, PluginReport, Running, State, Status};
 pub use reads::{Encoder, Explanation, Origin, Read};
+pub use search::{Found, Hit, IndexStatus, SearchError, SearchRequest};
 pub use subscriptions::{Event, SubscribeError, Subscription};
 pub use texts::{Excerpt, Piece, TextQuery};
 
@@ -28,6 +30,7 @@ use self::changes::Changes;
 use self::lists::Lists;
 use self::plugins::Plugins;
 use self::reads::{Accept, Reads, Store};
+use self::search::Search;
 use self::subscriptions::Subscriptions;
 use self::texts::{ContentDecoder, Texts};
 use crate::backends::auth::{AuthError, Caller, Credential};
@@ -44,7 +47,8 @@ use crate::model::inputs::Invalidations;
 pub struct Service {
     plugins: Arc<Plugins>,
     reads: Arc<Reads>,
-    texts: Texts,
+    texts: Arc<Texts>,
+    search: Arc<Search>,
     lists: Arc<Lists>,
     subscriptions: Arc<Subscriptions>,
     cache: Arc<Cache>,
@@ -106,8 +110,20 @@ impl Service {
             telemetry.clone(),
             changes.clone(),
         ));
-        let texts = Texts::new(plugins.clone(), reads.clone(), cache.clone(), decode);
+        let texts = Arc::new(Texts::new(
+            plugins.clone(),
+            reads.clone(),
+            cache.clone(),
+            decode,
+        ));
         let lists = Arc::new(Lists::new(plugins.clone(), cache.clone(), changes.clone()));
+        let context = search::Context {
+            plugins: plugins.clone(),
+            texts: texts.clone(),
+            changes: changes.clone(),
+            follows_changes: watch,
+        };
+        let search = Search::start(context, lists.clone(), &stopping);
         let subscriptions = Subscriptions::new(
             plugins.clone(),
             store,
@@ -119,6 +135,7 @@ impl Service {
             plugins,
             reads,
             texts,
+            search,
             lists,
             subscriptions,
             cache,
@@ -156,8 +173,32 @@ impl Service {
         self.texts.read(account, uri, query).await
     }
 
-    pub fn explain(&self, read: &Read) -> Explanation {
-        self.reads.explain(read)
+    pub async fn explain(&self, read: &Read) -> Explanation {
+        let indexed = self.search.explain(&read.plugin, read.uri()).await;
+        self.reads.explain(read, indexed)
+    }
+
+    pub fn why_not_stored(&self, read: &Read) -> Option<String> {
+        self.reads.why_not_stored(read)
+    }
+
+    /// Finds resources by what they say. Each hit is a [`Self::read`] for the same caller.
+    pub async fn search(
+        &self,
+        account: &Arc<Account>,
+        request: SearchRequest,
+    ) -> Result<Found, SearchError> {
+        self.search.search(account, request).await
+    }
+
+    /// By the ids of their plugins.
+    pub fn indexes(&self) -> Vec<(String, IndexStatus)> {
+        self.search.statuses()
+    }
+
+    /// Starts indexing if need be, and waits until all that can be written is.
+    pub async fn until_indexed(&self) {
+        self.search.until_indexed().await;
     }
 
     pub async fn list_resources(

@@ -97,7 +97,7 @@ fn expected(revision: &str) -> Value {
         "uris": files.into_iter().chain(numbered).collect::<Vec<_>>(),
         "template": "file:///docs/{+path}",
         "completion": ["note.md"],
-        "tools": ["list_resources", "read_resource"],
+        "tools": ["list_resources", "read_resource", "search"],
         "tool": [{ "type": "text", "text": "first" }],
         "text": { "uri": note, "mimeType": "text/markdown", "text": "first" },
         "blob": { "uri": image, "mimeType": "image/png", "blob": "AAEC/w==" },

@@ -54,6 +54,7 @@ pub fn probe() -> impl Strategy<Value = Probe> {
         3 => cursor().prop_map(move |it| tool("list_resources", json!({ "cursor": it, "limit": 1 }))),
         1 => (1..4_usize, "|a|staff|office|sal").prop_map(|(limit, word)| Probe::Pages(limit, word)),
         3 => completion(),
+        6 => search().prop_map(move |arguments| tool("search", arguments)),
         1 => prop::collection::vec(uri(), 1..6).prop_map(Probe::Subscribe),
     ]
 }
@@ -117,6 +118,22 @@ fn cursor() -> impl Strategy<Value = String> {
     ];
     ("test|test|team|office|db", after, pause)
         .prop_map(|parts| URL_SAFE_NO_PAD.encode(json!(parts).to_string()))
+}
+
+/// For what is open, what is hidden and both, from the start or from a cursor.
+fn search() -> impl Strategy<Value = Value> {
+    let words = r#"("?(a|b|ce|d|e|0|1|2|salaries|staff|shared|minutes)"? ){1,4}"#;
+    let ranked = (words, "||1|2").prop_map(|(query, cursor)| (query, false, cursor));
+    let after = uri().prop_map(|uri| URL_SAFE_NO_PAD.encode(json!([uri, null]).to_string()));
+    let exact = (
+        r"\.|1|shared|\^\[0-2\]\$",
+        prop_oneof![Just(String::new()), after],
+    );
+    let exact = exact.prop_map(|(query, cursor)| (query, true, cursor));
+    let within = prop_oneof![3 => Just(String::new()), 1 => uri()];
+    (prop_oneof![2 => ranked, 1 => exact], within, 1..4_u8).prop_map(|((query, exact, cursor), within, limit)| {
+        json!({ "query": query, "exact": exact, "cursor": cursor, "within": within, "limit": limit })
+    })
 }
 
 fn completion() -> impl Strategy<Value = Probe> {

@@ -87,7 +87,7 @@ impl Site {
                       CREATE TABLE salaries (id TEXT PRIMARY KEY, amount INTEGER)";
         database.execute_batch(schema).unwrap();
         for name in open {
-            write(&project, &format!("team/{name}"), name);
+            write(&project, &format!("team/{name}"), &format!("{name} shared"));
             list(&project, name);
             let insert = "INSERT INTO notes VALUES (?, 'eve', '')";
             database.execute(insert, [name]).unwrap();
@@ -123,7 +123,11 @@ fn hide(project: &Project, secrets: &Secrets) {
             let path = format!("team/{}", place.replace("{}", name));
             // Most are read whole, and some only in ranges.
             let lines = if *value == 2 { 3000 } else { 1 };
-            write(project, &path, &format!("{value}\n").repeat(lines));
+            write(
+                project,
+                &path,
+                &format!("{value}\nshared {name}\n").repeat(lines),
+            );
         }
         symlink(
             format!("board/{name}"),

@@ -83,6 +83,13 @@ impl Project {
         fs::rename(self.path("replacement.tmp"), self.path(relative)).unwrap();
     }
 
+    /// So many files beneath `folder` that the host no longer checks each of them every time.
+    pub fn write_many(&self, folder: &str) {
+        for number in 0..2100 {
+            self.write(format!("{folder}/{}/{number}.txt", number / 100), "filler");
+        }
+    }
+
     pub fn read(&self, relative: impl AsRef<Path>) -> String {
         fs::read_to_string(self.path(relative)).unwrap()
     }

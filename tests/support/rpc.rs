@@ -65,7 +65,16 @@ pub trait Rpc {
 
     /// The blocks that `read_resource` gives, or its message. Blocks without text are JSON.
     async fn read_tool(&self, arguments: Value) -> Result<Vec<String>, String> {
-        let call = json!({ "name": "read_resource", "arguments": arguments });
+        self.tool("read_resource", arguments).await
+    }
+
+    /// What `search` says, if it succeeds.
+    async fn search(&self, arguments: Value) -> String {
+        self.tool("search", arguments).await.unwrap().concat()
+    }
+
+    async fn tool(&self, name: &str, arguments: Value) -> Result<Vec<String>, String> {
+        let call = json!({ "name": name, "arguments": arguments });
         let result = self.result("tools/call", call).await;
         let shown = |block: &Value| block["text"].as_str().map_or(block.to_string(), Into::into);
         let blocks: Vec<_> = result["content"]

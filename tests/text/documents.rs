@@ -18,7 +18,7 @@ fn config(extra: &str) -> String {
 }
 
 /// The first caller compiles the converter for all.
-async fn with_converter(config: &str) -> Project {
+pub async fn with_converter(config: &str) -> Project {
     static COMPILED: OnceCell<String> = OnceCell::const_new();
     let compile = async || Project::new(DOCUMENTS).run(&["test"]).success();
     assert_contains(COMPILED.get_or_init(compile).await, "documents: ok");
@@ -133,8 +133,8 @@ async fn a_document_is_converted_once_and_a_damaged_text_is_not_served() {
 #[tokio::test]
 async fn the_disk_is_bounded_off_limits_and_never_needed() {
     let settings = format!(
-        "cache = {{ dir = 'data', disk = '12 KiB' }}\n{}{DOCUMENTS}",
-        files("")
+        "cache = {{ dir = 'data', disk = '48 KiB' }}\n{}{DOCUMENTS}",
+        files("search = false")
     );
     let project = with_converter(&settings).await;
     let client = project.stdio(&[]);

@@ -8,9 +8,11 @@ mod windows;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+pub use self::documents::with_converter;
 use crate::support::Project;
 
-const DOCUMENTS: &str = "[plugins.documents]\nenabled = true\ncomponent = 'builtin:documents'\n";
+pub const DOCUMENTS: &str =
+    "[plugins.documents]\nenabled = true\ncomponent = 'builtin:documents'\n";
 
 /// Serves `data/` as `file:///d/`. `extra` is more of that entry's keys, or more entries.
 fn files(extra: &str) -> String {
@@ -22,7 +24,7 @@ fn samples() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/documents")
 }
 
-fn sample(name: &str) -> Vec<u8> {
+pub fn sample(name: &str) -> Vec<u8> {
     fs::read(samples().join(name)).unwrap()
 }
 

@@ -17,7 +17,7 @@ use std::rc::Rc;
 use bytesize::ByteSize;
 use purvey_sdk::{
     Catalog, Complete, Completion, Content, Contents, Context, Error, Provider, Range, Ranges,
-    Request, Resource, Result, Template,
+    Request, Resource, Result, Section, Sections, Template,
 };
 use serde::Deserialize;
 
@@ -33,11 +33,13 @@ const DEFAULT_MAX_WHOLE: ByteSize = ByteSize::mb(10);
 /// The host's own limit on a result. Under a generous `max_size`, loading a longer text could use up
 /// the instance's memory, and the host asks for ranges only after a refusal.
 const MAX_WHOLE_TEXT: u64 = 32 << 20;
+/// A section ends with the folder in which it passes this many files. A change lists one again.
+const SECTION_FILES: usize = 128;
 const READ_IN_PARTS: &str = "the `read_resource` tool (or `purvey read --text`) reads it in parts";
 const RAISE_THE_LIMIT: &str =
     "to send it whole, raise this plugin's `max_size` and the server's `max_reply`";
 
-purvey_sdk::export!(Files, Complete, Ranges);
+purvey_sdk::export!(Files, Complete, Ranges, Sections);
 
 struct Files {
     rules: Rules,
@@ -77,26 +79,7 @@ impl Provider for Files {
     }
 
     fn catalog(&self) -> Result<Catalog> {
-        let grants = Grant::all();
-        if grants.is_empty() {
-            return Err(Error::failed(
-                r#"no folder is granted; add allow.dirs = { "/docs" = "./docs" }"#,
-            ));
-        }
-        let mut catalog = Catalog::default();
-        for grant in &grants {
-            (grant.covered.iter()).try_for_each(|path| self.roles.check_none_reaches(path))?;
-            catalog.templates.push(template(grant));
-            catalog.resources.push(root_resource(grant));
-            let walk = self.tree(grant, Viewer::Unrestricted).walk(|path, stat| {
-                catalog.resources.push(file_resource(grant, path, stat));
-            });
-            walk.context(format_args!(
-                "cannot list the folder granted as {}",
-                grant.name
-            ))?;
-        }
-        Ok(catalog)
+        Ok(self.first_section(usize::MAX)?.catalog)
     }
 
     fn read(&self, request: &Request) -> Result<Option<Contents>> {
@@ -105,7 +88,12 @@ impl Provider for Files {
         };
         let path = request.variable("path").unwrap_or_default();
         let tree = self.tree(&grant, Viewer::Caller);
-        let content = match tree.find(path).context(request.uri())? {
+        // The caller has passed `allows`. Asking nothing more lets all readers share one result.
+        let node = match self.tree(&grant, Viewer::ReaderOf(path)).find(path) {
+            file @ Ok(Some(Node::File { .. })) => file,
+            _ => tree.find(path),
+        };
+        let content = match node.context(request.uri())? {
             None => return Ok(None),
             Some(Node::Folder(folder)) => listing(&grant, &tree, &folder).context(request.uri())?,
             Some(Node::File { real_path, stat }) => {
@@ -182,7 +170,59 @@ impl Ranges for Files {
     }
 }
 
+impl Sections for Files {
+    /// A name is a grant's position and a folder's path in it.
+    fn section(&self, name: &str) -> Result<Section> {
+        let Some((position, path)) = name.split_once(':') else {
+            return self.first_section(SECTION_FILES);
+        };
+        let position = position.parse()?;
+        let mut section = Section::default();
+        if let Some(grant) = Grant::all().get(position) {
+            self.list(&mut section, position, grant, path, SECTION_FILES)?;
+        }
+        Ok(section)
+    }
+}
+
 impl Files {
+    fn first_section(&self, enough: usize) -> Result<Section> {
+        let grants = Grant::all();
+        if grants.is_empty() {
+            return Err(Error::failed(
+                r#"no folder is granted; add allow.dirs = { "/docs" = "./docs" }"#,
+            ));
+        }
+        let mut section = Section::default();
+        for (position, grant) in grants.iter().enumerate() {
+            (grant.covered.iter()).try_for_each(|path| self.roles.check_none_reaches(path))?;
+            section.catalog.templates.push(template(grant));
+            section.catalog.resources.push(root_resource(grant));
+            self.list(&mut section, position, grant, "", enough)?;
+        }
+        Ok(section)
+    }
+
+    fn list(
+        &self,
+        section: &mut Section,
+        position: usize,
+        grant: &Grant,
+        path: &str,
+        enough: usize,
+    ) -> Result<()> {
+        let resources = &mut section.catalog.resources;
+        let visit = |path, stat: &Stat| resources.push(file_resource(grant, path, stat));
+        let tree = self.tree(grant, Viewer::Unrestricted);
+        let rest = tree.walk(path, enough, visit).context(format_args!(
+            "cannot list the folder granted as {}",
+            grant.name
+        ))?;
+        let names = rest.iter().map(|path| format!("{position}:{path}"));
+        section.more.extend(names);
+        Ok(())
+    }
+
     fn tree<'a>(&'a self, grant: &'a Grant, viewer: Viewer<'a>) -> Tree<'a> {
         Tree::new(grant, &self.rules, &self.roles, viewer)
     }

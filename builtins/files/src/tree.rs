@@ -101,17 +101,41 @@ impl<'a> Tree<'a> {
         Ok(names.collect())
     }
 
-    /// Visits every file, a folder's own before its subfolders'. Links to folders are not entered:
-    /// their files are visited where they really are.
-    pub fn walk(&self, mut visit: impl FnMut(String, &Stat)) -> Result<()> {
-        let mut pending = self.visit_files(&self.root()?, &mut visit)?;
-        while let Some(folder) = pending.pop() {
-            match self.visit_files(&folder, &mut visit) {
+    /// Visits the files beneath `path`, a folder's own before its subfolders'. Once it has seen
+    /// `enough` files and folders, it returns the paths of the folders that are left.
+    ///
+    /// Links to folders are not entered: their files are visited where they really are.
+    pub fn walk(
+        &self,
+        path: &str,
+        enough: usize,
+        mut visit: impl FnMut(String, &Stat),
+    ) -> Result<Vec<String>> {
+        let mut pending = match self.find(path) {
+            _ if path.is_empty() => vec![self.root()?],
+            Ok(Some(Node::Folder(folder))) if folder.path == path => vec![folder],
+            Ok(_) => Vec::new(),
+            Err(fault) => {
+                report_skipped(path, &fault);
+                Vec::new()
+            }
+        };
+        let mut seen = 0;
+        while seen < enough
+            && let Some(folder) = pending.pop()
+        {
+            seen += 1;
+            let mut count = |path, stat: &Stat| {
+                seen += 1;
+                visit(path, stat);
+            };
+            match self.visit_files(&folder, &mut count) {
                 Ok(subfolders) => pending.extend(subfolders),
+                Err(fault) if folder.path.is_empty() => return Err(fault),
                 Err(fault) => report_skipped(&folder.path, &fault),
             }
         }
-        Ok(())
+        Ok(pending.iter().map(|folder| folder.path.clone()).collect())
     }
 
     /// Returns the subfolders, last first.

@@ -30,6 +30,10 @@ impl Fingerprint {
         )))
     }
 
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
     pub fn result_name(&self, request: &Request) -> ResultName {
         ResultName(digest(&(&self.0, request)))
     }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 pub use generated::exports::purvey::provider::ranges::Range;
+pub use generated::exports::purvey::provider::sections::Section;
 pub use generated::purvey::provider::types;
 
 use super::guest::Guest;
@@ -20,7 +21,11 @@ const MAX_MESSAGE_BYTES: usize = 4096;
 mod generated {
     wasmtime::component::bindgen!({
         path: "wit",
-        interfaces: "import purvey:provider/types@0.1.0; export purvey:provider/ranges@0.1.0;",
+        interfaces: "
+            import purvey:provider/types@0.1.0;
+            export purvey:provider/ranges@0.1.0;
+            export purvey:provider/sections@0.1.0;
+        ",
     });
 }
 
@@ -82,6 +87,7 @@ pub fn catalog(catalog: types::Catalog, guest: &Guest) -> Result<RawCatalog, Fai
         templates: templates.collect::<Result<_, _>>()?,
         hints: declare(catalog.cache, &guest.recorder),
         problems: guest.problems.clone(),
+        more: Vec::new(),
     })
 }
 

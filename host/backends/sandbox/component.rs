@@ -8,7 +8,7 @@ use wasmtime::component::{ComponentExportIndex, InstancePre};
 
 use super::engine::TABLES_PER_SLOT;
 use super::guest::Guest;
-use super::interface::{COMPLETION, RANGES, RESOURCES};
+use super::interface::{COMPLETION, RANGES, RESOURCES, SECTIONS};
 use super::{ConverterComponent, Interface, Sandbox};
 
 #[derive(Clone)]
@@ -25,6 +25,7 @@ pub struct ProviderComponent {
     pub(super) check_access: ComponentExportIndex,
     pub(super) complete: Option<ComponentExportIndex>,
     pub(super) get_range: Option<ComponentExportIndex>,
+    pub(super) get_section: Option<ComponentExportIndex>,
 }
 
 pub struct Linked {
@@ -58,6 +59,7 @@ impl Component {
             check_access: required("check-access")?,
             complete: linked.function(COMPLETION, "complete"),
             get_range: linked.function(RANGES, "get-range"),
+            get_section: linked.function(SECTIONS, "get-section"),
             linked,
         })))
     }

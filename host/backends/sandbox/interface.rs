@@ -6,6 +6,7 @@ use wasmparser::{Parser, Payload};
 pub const RESOURCES: &str = "purvey:provider/resources@0.1.0";
 pub const COMPLETION: &str = "purvey:provider/completion@0.1.0";
 pub const RANGES: &str = "purvey:provider/ranges@0.1.0";
+pub const SECTIONS: &str = "purvey:provider/sections@0.1.0";
 pub const CONVERSION: &str = "purvey:converter/conversion@0.1.0";
 const MEDIA_TYPES_SECTION: &str = "purvey:media-types";
 const CONTRACT_VERSION: &str = "0.1";

@@ -26,7 +26,7 @@ use wasmtime::component::Linker;
 
 use budget::Budget;
 use capabilities::Capabilities;
-pub use capabilities::Want;
+pub use capabilities::{OffLimits, Want};
 pub use component::{Component, ProviderComponent};
 pub use component_file::ComponentFile;
 pub use converter::{Converter, ConverterComponent, Document, Unconverted};

@@ -36,6 +36,8 @@ pub struct RawCatalog {
     pub templates: Vec<ResourceTemplate>,
     pub hints: AskedHints,
     pub problems: Vec<String>,
+    /// The names of further sections, if this is one.
+    pub more: Vec<String>,
 }
 
 /// With no contents, there is no such resource.
@@ -114,6 +116,21 @@ impl Provider {
                 .and_then(|(catalog, used)| bindings::catalog(catalog, used.instance.guest())),
             inputs: recorder.finish(),
         }
+    }
+
+    /// None if the provider lists only the whole catalog.
+    pub async fn section(&self, name: &str) -> Option<CallResult<RawCatalog>> {
+        let export = self.component.get_section.as_ref()?;
+        let (recorder, anonymous) = (self.runner.context.recorder(), Arc::default());
+        let arguments = (name.to_owned(),);
+        let call = self.call_new(export, arguments, Limit::Catalog, &anonymous, &recorder);
+        let outcome = call.await.and_then(|(section, used)| {
+            let bindings::Section { catalog, more } = section;
+            let catalog = bindings::catalog(catalog, used.instance.guest())?;
+            Ok(RawCatalog { more, ..catalog })
+        });
+        let inputs = recorder.finish();
+        Some(CallResult { outcome, inputs })
     }
 
     /// Always in a new instance, so that nothing unobserved can get into the result.

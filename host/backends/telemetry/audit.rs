@@ -46,6 +46,20 @@ pub struct ReadRecord<'a> {
     pub took: Duration,
 }
 
+/// A search. The reads that it made have lines of their own.
+pub struct SearchRecord<'a> {
+    pub account: &'a Account,
+    pub query: &'a str,
+    pub within: Option<&'a str>,
+    pub is_exact: bool,
+}
+
+/// What has a line in the audit. Both of the log's formats quote and escape its fields, so no
+/// caller can forge one.
+pub trait Record {
+    fn log(&self);
+}
+
 pub async fn reserve() -> io::Result<Reservation> {
     QUEUE
         .reserve()
@@ -71,9 +85,10 @@ pub fn dropped() -> usize {
 
 impl Reservation {
     /// Queues the line at once. The future says whether stderr took it.
-    pub fn write(self, read: &ReadRecord<'_>) -> impl Future<Output = io::Result<()>> + use<> {
+    pub fn write(self, record: &dyn Record) -> impl Future<Output = io::Result<()>> + use<> {
         let (written, outcome) = oneshot::channel();
-        let text = format(read);
+        record.log();
+        let text = CAPTURED.take();
         self.0.send(Line { text, written });
         async { outcome.await.map_err(io::Error::other)? }
     }
@@ -108,18 +123,32 @@ fn start_writing() -> mpsc::Sender<Line> {
     queue
 }
 
-/// Both of the log's formats quote and escape these fields, so no caller can forge a line.
-fn format(read: &ReadRecord<'_>) -> Vec<u8> {
-    tracing::info!(
-        target: TARGET,
-        account = read.account.id.as_deref(),
-        uri = read.uri,
-        plugin = read.plugin,
-        verdict = read.outcome.verdict(),
-        cache = read.outcome.cache(),
-        micros = read.took.as_micros() as u64,
-        trace_id = traces::current_id().map(tracing::field::display),
-        "read"
-    );
-    CAPTURED.take()
+impl Record for ReadRecord<'_> {
+    fn log(&self) {
+        tracing::info!(
+            target: TARGET,
+            account = self.account.id.as_deref(),
+            uri = self.uri,
+            plugin = self.plugin,
+            verdict = self.outcome.verdict(),
+            cache = self.outcome.cache(),
+            micros = self.took.as_micros() as u64,
+            trace_id = traces::current_id().map(tracing::field::display),
+            "read"
+        );
+    }
+}
+
+impl Record for SearchRecord<'_> {
+    fn log(&self) {
+        tracing::info!(
+            target: TARGET,
+            account = self.account.id.as_deref(),
+            query = self.query,
+            within = self.within,
+            exact = self.is_exact,
+            trace_id = traces::current_id().map(tracing::field::display),
+            "search"
+        );
+    }
 }

@@ -1,6 +1,7 @@
 //! All that is particular to Unix. No other module names its interfaces.
 
 pub mod links;
+mod mounts;
 pub mod process;
 pub mod signals;
 pub mod staging;
@@ -11,4 +12,5 @@ pub use std::os::unix::fs::symlink;
 pub use rustix::fs::FileType;
 pub use tokio::net::{UnixListener as LocalListener, UnixStream as LocalStream};
 
+pub use mounts::reports_every_change;
 pub use stamp::{FileId, SETTLING_TIME, Stamp};

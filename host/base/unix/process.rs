@@ -1,4 +1,4 @@
-//! This process's descriptors, and a folder for its user alone.
+//! This process's descriptors and priority, and a folder for its user alone.
 
 use std::fs::{self, DirBuilder, File};
 use std::io;
@@ -50,4 +50,12 @@ pub fn create_private_folder(folder: &Path) -> anyhow::Result<()> {
         folder.display()
     );
     Ok(())
+}
+
+/// Lets all other threads go before this one, and before those that it starts. Only Linux has
+/// a priority for each thread.
+pub fn lower_thread_priority() {
+    if cfg!(target_os = "linux") {
+        rustix::process::nice(10).ok();
+    }
 }

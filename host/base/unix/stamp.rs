@@ -6,22 +6,24 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use rustix::fs::{FileType, RawMode};
+use serde::{Deserialize, Serialize};
 
 /// A file that changed more recently than this may change again without its stamp
 /// changing: file times can be coarse, and a long write sets them only as it starts.
 pub const SETTLING_TIME: Duration = Duration::from_secs(2);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Stamp {
     id: FileId,
     mode: u32,
+    has_other_names: bool,
     size: u64,
     modified: (i64, i64),
     changed: (i64, i64),
 }
 
 /// The same for all names of one file. The system may reuse it once the file is gone.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct FileId {
     device: u64,
     inode: u64,
@@ -35,6 +37,7 @@ impl Stamp {
                 inode: metadata.ino(),
             },
             mode: metadata.mode(),
+            has_other_names: metadata.nlink() > 1 && !metadata.is_dir(),
             size: metadata.size(),
             modified: (metadata.mtime(), metadata.mtime_nsec()),
             changed: (metadata.ctime(), metadata.ctime_nsec()),
@@ -61,6 +64,11 @@ impl Stamp {
 
     pub fn size(&self) -> u64 {
         self.size
+    }
+
+    /// Whether it is a file with hard links.
+    pub fn has_other_names(&self) -> bool {
+        self.has_other_names
     }
 
     /// Whether both are of one file with one mode, whatever was written in between.

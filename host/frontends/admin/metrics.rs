@@ -15,7 +15,7 @@ use prometheus_client::registry::Registry;
 
 use super::reply::{self, Response};
 use crate::backends::telemetry::{self, ReadMeter};
-use crate::service::{Service, State};
+use crate::service::{IndexStatus, Service, State};
 
 const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -75,6 +75,7 @@ pub fn scrape(service: &Arc<Service>) -> Response {
 impl Collector for Families {
     fn encode(&self, mut encoder: DescriptorEncoder<'_>) -> fmt::Result {
         self.plugins(&mut encoder)?;
+        self.indexes(&mut encoder)?;
         self.requests(&mut encoder)?;
         self.reads(&mut encoder)?;
         self.durations(&mut encoder)
@@ -90,6 +91,32 @@ impl Families {
             (family.encode_family(&[("plugin", slot.id.as_str())])?).encode_gauge(&is_up)?;
         }
         Ok(())
+    }
+
+    fn indexes(&self, encoder: &mut DescriptorEncoder<'_>) -> fmt::Result {
+        let indexes = self.service.indexes();
+        let mut gauge = |name, help, value: fn(&IndexStatus) -> i64| {
+            let mut family = encoder.encode_descriptor(name, help, None, MetricType::Gauge)?;
+            indexes.iter().try_for_each(|(plugin, status)| {
+                (family.encode_family(&[("plugin", plugin.as_str())])?).encode_gauge(&value(status))
+            })
+        };
+        gauge(
+            "index_resources",
+            "Resources that search looks into.",
+            |it| it.resources as i64,
+        )?;
+        gauge("index_backlog", "Those that are yet to be indexed.", |it| {
+            it.backlog as i64
+        })?;
+        gauge("index_bytes", "The size of the index on disk.", |it| {
+            it.bytes as i64
+        })?;
+        gauge(
+            "index_writable",
+            "Whether the index is kept on disk.",
+            |it| it.problem.is_none().into(),
+        )
     }
 
     fn requests(&self, encoder: &mut DescriptorEncoder<'_>) -> fmt::Result {

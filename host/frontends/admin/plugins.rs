@@ -1,5 +1,6 @@
 //! The API's view of the server and its plugins, and turning them on and off.
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -12,7 +13,7 @@ use super::reply::{self, Answer, Refusal};
 use crate::backends::telemetry::{self, Durations, ReadMeter};
 use crate::base::scheduling::off_thread;
 use crate::model::config::{Config, edit};
-use crate::service::{PluginReport, Service, State};
+use crate::service::{IndexStatus, PluginReport, Service, State};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -38,13 +39,19 @@ struct Plugin<'a> {
     /// False for a dropped file whose entry must be written by hand.
     can_switch: bool,
     activity: Option<Value>,
+    /// None if `search` leaves it out.
+    index: Option<IndexStatus>,
 }
 
 pub async fn status(service: &Service) -> Answer {
     let (state, cache_bytes) = (service.state().clone(), service.cache_bytes());
     let config = &state.config;
     let reports = state.reports().await.into_iter().enumerate();
-    let plugins = reports.map(|(index, report)| describe(&state, index, report));
+    let mut indexes = HashMap::<_, _>::from_iter(service.indexes());
+    let plugins = reports.map(|(index, report)| Plugin {
+        index: indexes.remove(&report.id),
+        ..describe(&state, index, report)
+    });
     let accounts = (config.accounts.iter())
         .map(|(name, account)| json!({ "name": name, "roles": account.roles }));
     reply::json(&json!({
@@ -100,6 +107,7 @@ fn describe(state: &State, index: usize, report: PluginReport) -> Plugin<'_> {
         uris: entry.map_or(&[], |entry| &entry.uris),
         can_switch: entry.is_some() || is_named_after_file,
         activity: slot.map(|slot| activity(&state.slots[slot].meter)),
+        index: None,
         report,
     }
 }

@@ -84,7 +84,11 @@ pub async fn list(service: &Arc<Service>, listing: Listing) -> Answer {
     let (account, search) = listing.resolve(service).await?;
     let page = service.list_resources(&account, listing.query(&search));
     let page = page.await.map_err(Refusal::bad_request)?;
-    let items = page.items.iter().map(Item::resource).map(wire::resource);
+    let items = page
+        .items
+        .iter()
+        .filter_map(Item::resource)
+        .map(wire::resource);
     reply::json(&json!({ "items": items.collect::<Vec<_>>(), "nextCursor": page.next_cursor }))
 }
 
@@ -92,11 +96,15 @@ pub async fn templates(service: &Arc<Service>, listing: Listing) -> Answer {
     let (account, search) = listing.resolve(service).await?;
     let page = service.list_templates(&account, listing.query(&search));
     let page = page.await.map_err(Refusal::bad_request)?;
-    let items = page.items.iter().map(Item::template).map(|template| {
-        let mut item = json!(wire::template(template));
-        item["variables"] = variables_of(&template.uri_template).into();
-        item
-    });
+    let items = page
+        .items
+        .iter()
+        .filter_map(Item::template)
+        .map(|template| {
+            let mut item = json!(wire::template(template));
+            item["variables"] = variables_of(&template.uri_template).into();
+            item
+        });
     reply::json(&json!({ "items": items.collect::<Vec<_>>(), "nextCursor": page.next_cursor }))
 }
 
@@ -133,7 +141,7 @@ pub async fn read(service: &Arc<Service>, Reading { account, uri }: Reading) -> 
         .map(|encoded| serde_json::from_slice(encoded).expect("contents are stored as JSON"));
     reply::json(&Explained {
         contents: contents.collect(),
-        explanation: service.explain(&read),
+        explanation: service.explain(&read).await,
     })
 }
 

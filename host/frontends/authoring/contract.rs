@@ -58,7 +58,7 @@ pub async fn check(
         plugin: &running.plugin,
         report: Report {
             plugin: running.plugin.id.clone(),
-            resources: catalog.resources.len(),
+            resources: catalog.resources().len(),
             templates: catalog.templates.len(),
             ..Report::default()
         },
@@ -67,7 +67,7 @@ pub async fn check(
         readable: BTreeSet::new(),
         denied: BTreeSet::new(),
     };
-    if catalog.resources.is_empty() && catalog.templates.is_empty() {
+    if catalog.resources().len() == 0 && catalog.templates.is_empty() {
         check.report.problems.push("the catalog is empty".into());
     }
     for account in accounts {
@@ -75,7 +75,7 @@ pub async fn check(
         uris.extend(extra_uris.iter().map(ToString::to_string));
         check.read_all(uris, account).await;
         check.ask_for_unknown_uri(account).await;
-        for template in &catalog.templates {
+        for template in catalog.templates.iter() {
             check.ask_for_unknown_instance(template, account).await;
         }
     }
@@ -113,18 +113,15 @@ impl Check<'_> {
     /// Asks the provider itself, since the host's list would hide what `check-access` fails on.
     async fn listed_for(&mut self, account: &Arc<Account>) -> Vec<String> {
         let listing = self.plugin.listing(account).await;
-        let catalog = listing
-            .map(|listing| listing.catalog)
-            .unwrap_or_else(|error| {
-                Arc::new(Catalog {
-                    problems: vec![format!("{error:#}")],
-                    ..Catalog::default()
-                })
-            });
+        let catalog = listing.map(|listing| listing.catalog);
+        let catalog = catalog.unwrap_or_else(|error| {
+            self.fail("the catalog", account, format!("{error:#}"));
+            Arc::<Catalog>::default()
+        });
         for problem in &catalog.problems {
             self.fail("the catalog", account, problem);
         }
-        let listed = catalog.resources.iter();
+        let listed = catalog.resources();
         listed.map(|listed| listed.resource.uri.clone()).collect()
     }
 
@@ -162,7 +159,7 @@ impl Check<'_> {
                 break;
             }
             self.misses.push(started.elapsed());
-            if let Some(reason) = self.service.explain(&read).not_stored_because {
+            if let Some(reason) = self.service.why_not_stored(&read) {
                 self.report
                     .notes
                     .insert(format!("a result was not stored: {reason}"));

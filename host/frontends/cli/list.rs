@@ -28,8 +28,8 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<()> {
     })
     .await?;
     let (resources, templates) = (
-        resources.iter().map(Item::resource),
-        templates.iter().map(Item::template),
+        resources.iter().filter_map(Item::resource),
+        templates.iter().filter_map(Item::template),
     );
 
     if common.json {

@@ -16,6 +16,7 @@ mod plugins;
 mod push;
 mod read;
 mod schema;
+mod search;
 mod serve;
 mod signals;
 mod startup;
@@ -36,6 +37,7 @@ const AFTER_HELP: &str = "\
 To get going:
   purvey init ./docs     write a plugins.toml that serves that folder
   purvey list            see what an agent would be offered
+  purvey search WORDS    find what is in it
   purvey serve           serve it on stdio; or --http 127.0.0.1:8080
 
 Exit codes: 0 success, 1 failure, 2 wrong usage, 3 bad configuration, 4 not found, 5 denied.";
@@ -77,6 +79,8 @@ enum Command {
     List(list::Args),
     /// Read a resource as a client would
     Read(read::Args),
+    /// Find resources by what they say
+    Search(search::Args),
     /// Load everything, and fail on any problem
     Check,
     /// Show every plugin, also those that are not enabled
@@ -144,6 +148,7 @@ impl Command {
             Self::Serve(args) => serve::run(args, common).await,
             Self::List(args) => list::run(args, common).await,
             Self::Read(args) => read::run(args, common).await,
+            Self::Search(args) => search::run(args, common).await,
             Self::Check => check::run(common).await,
             Self::Plugins => plugins::run(common).await,
             Self::Add(args) => add::run(&args, common).await,
@@ -177,6 +182,7 @@ fn exit_code(error: &anyhow::Error) -> u8 {
     match error.downcast_ref() {
         Some(ReadError::NotFound) => 4,
         Some(ReadError::Denied { .. }) => 5,
+        _ if error.is::<search::NothingFound>() => 4,
         _ if error.is::<BadConfig>() => 3,
         _ => 1,
     }

@@ -11,7 +11,7 @@ use crate::service::Explanation;
 pub struct Args {
     /// The resource, as `purvey list` shows it
     uri: String,
-    /// Show the route, the verdict and the cache metadata, not the contents
+    /// Show the route, the verdict, and how it is cached and indexed, not the contents
     #[arg(long, conflicts_with = "window")]
     explain: bool,
     #[command(flatten)]
@@ -32,7 +32,7 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<()> {
         .await
         .with_context(attempt)?;
     if args.explain {
-        let explanation = service.explain(&read);
+        let explanation = service.explain(&read).await;
         return output::report(
             common.json,
             &explanation,
@@ -102,6 +102,7 @@ fn in_words(explanation: &Explanation, caller: &str) -> String {
         "hints",
         format!("ttlMs {ttl_ms}, {cache_scope}{why_private}"),
     ));
+    rows.push(("indexed", explanation.indexed.clone()));
     rows.iter()
         .map(|(label, value)| format!("{label:<13}{}\n", Printable(value)))
         .collect()

@@ -12,7 +12,7 @@ use super::revision::Revision;
 use super::{instructions, tools, wire};
 use crate::base::content::{Hints, Scope, Variable};
 use crate::model::config::{Config, Size};
-use crate::service::{ListQuery, NameFilter, Read};
+use crate::service::{Item, ListQuery, NameFilter, Read};
 
 /// Large, because some clients read only the first page.
 const FIRST_PAGE_SIZE: usize = 1000;
@@ -106,11 +106,17 @@ impl Exchange<'_> {
         let (name, entries): (_, Vec<_>) = match of_templates {
             true => (
                 "resourceTemplates",
-                items.map(|item| wire::template(item.template())).collect(),
+                items
+                    .filter_map(Item::template)
+                    .map(wire::template)
+                    .collect(),
             ),
             false => (
                 "resources",
-                items.map(|item| wire::resource(item.resource())).collect(),
+                items
+                    .filter_map(Item::resource)
+                    .map(wire::resource)
+                    .collect(),
             ),
         };
         let meta = match page.unavailable.is_empty() {

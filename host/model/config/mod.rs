@@ -58,7 +58,7 @@ pub struct Config {
 pub struct ServerConfig {
     /// The drop folder.
     pub plugins_dir: PathBuf,
-    /// Offer `list_resources` and `read_resource` as tools.
+    /// Offer `search`, `list_resources` and `read_resource` as tools.
     pub tools: bool,
     /// Added to what the server tells every model about itself.
     pub instructions: String,
@@ -75,7 +75,7 @@ pub struct ServerConfig {
 pub struct CacheConfig {
     /// The most memory that stored results take, keys and indexes included.
     pub memory: Size,
-    /// Where converted texts are kept. By default, in the user's cache folder.
+    /// Where search indexes and converted texts are kept. By default, in the user's cache folder.
     pub dir: Option<PathBuf>,
     /// The most room that they take there. With 0, none is kept.
     pub disk: Size,
@@ -137,10 +137,14 @@ impl Config {
         self.drop_path(&format!("oci/{}", sha256.to_ascii_lowercase()))
     }
 
-    /// Where converted texts are kept, if there is such a place.
-    pub fn converted_folder(&self) -> Option<PathBuf> {
-        let chosen = self.cache.dir.as_ref().map(|dir| self.resolve(dir));
-        Some(chosen.or_else(paths::cache_folder)?.join("converted"))
+    /// Where converted texts are kept, if there is such a place, and the room that they have.
+    pub fn converted_folder(&self) -> Option<(PathBuf, u64)> {
+        self.cache_folder("converted", 1)
+    }
+
+    /// Likewise for search indexes.
+    pub fn index_folder(&self) -> Option<(PathBuf, u64)> {
+        self.cache_folder("indexes", 3)
     }
 
     /// The components in the drop folder that no entry refers to. They are not opened.
@@ -179,6 +183,12 @@ impl Config {
         self.auth
             .anonymous
             .unwrap_or(!exposed && !self.has_tokens())
+    }
+
+    fn cache_folder(&self, name: &str, quarters: u64) -> Option<(PathBuf, u64)> {
+        let chosen = self.cache.dir.as_ref().map(|dir| self.resolve(dir));
+        let room = self.cache.disk.get() as u64 / 4 * quarters;
+        Some((chosen.or_else(paths::cache_folder)?.join(name), room))
     }
 
     fn from_text(text: &str) -> Result<Self, Mistake> {
@@ -225,7 +235,7 @@ impl Default for CacheConfig {
         Self {
             memory: Size::mebibytes(256),
             dir: None,
-            disk: Size::mebibytes(1024),
+            disk: Size::mebibytes(4096),
             ttl_ms: None,
             scope: None,
             lists: AskedHints::default(),

@@ -35,6 +35,9 @@ pub struct PluginConfig {
     pub uris: Vec<String>,
     /// Callers need one of these. By default nobody is kept out.
     pub roles: Vec<String>,
+    /// Whether `search` looks into its resources. By default it does, unless the plugin can reach
+    /// a server. With `true`, it also takes in results that expire.
+    pub search: Option<bool>,
     pub allow: Grants,
     pub limits: PluginLimits,
     pub cache: PluginCache,
@@ -168,6 +171,7 @@ impl PluginConfig {
     pub fn same_terms(&self, other: &Self) -> bool {
         let terms = |plugin: &Self| Self {
             component: None,
+            search: None,
             cache: PluginCache::default(),
             configuration: toml::Table::new(),
             ..plugin.clone()

@@ -10,6 +10,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
 use super::{Check, SharedCheck};
 use crate::base::scheduling::off_thread;
@@ -17,7 +18,7 @@ use crate::base::unix::links::{self, Resolved};
 use crate::base::unix::{FileType, Stamp};
 
 /// Checking this many paths takes about two milliseconds. More are checked on another thread.
-const FEW_FILES: usize = 2000;
+pub(super) const FEW_FILES: usize = 2000;
 /// Enough for a catalog of over a million files.
 const MAX_WEIGHT: usize = 384 << 20;
 
@@ -31,7 +32,7 @@ pub struct Files {
 }
 
 /// How much of a file a result depends on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Depth {
     /// That the name leads to this very file or folder.
     Identity,
@@ -39,11 +40,12 @@ pub enum Depth {
     Contents,
 }
 
-#[derive(Clone, Debug)]
-struct Seen {
+/// A path as a call found it.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Seen {
     /// None if nothing was there.
-    stamp: Option<Stamp>,
-    depth: Depth,
+    pub(super) stamp: Option<Stamp>,
+    pub(super) depth: Depth,
 }
 
 impl Files {
@@ -101,7 +103,7 @@ impl Files {
     }
 
     pub(super) fn check(self: &Arc<Self>) -> Check {
-        if self.are_few() {
+        if self.count() <= FEW_FILES {
             return Check::that(self.are_unchanged());
         }
         let (files, shared) = (
@@ -111,18 +113,12 @@ impl Files {
         Check::pending(async move { shared.run(off_thread(move || files.are_unchanged())).await })
     }
 
-    /// Whether checking them all is quick.
-    pub fn are_few(&self) -> bool {
-        self.count() <= FEW_FILES
+    fn are_unchanged(&self) -> bool {
+        (self.seen()).all(|(path, seen)| seen.holds(Stamp::of_name(path)))
     }
 
-    fn are_unchanged(&self) -> bool {
-        let is_unchanged =
-            |(path, seen): (&OsString, &Seen)| match (seen.stamp, Stamp::of_name(path.as_ref())) {
-                (Some(then), Some(now)) if seen.depth == Depth::Identity => then.is_same_file(&now),
-                (then, now) => then == now,
-            };
-        self.seen.iter().all(is_unchanged)
+    pub fn seen(&self) -> impl Iterator<Item = (&Path, Seen)> {
+        (self.seen.iter()).map(|(path, seen)| (Path::new(path), *seen))
     }
 
     /// Each path, with how much of it matters, or none if it was missing.
@@ -142,8 +138,7 @@ impl Files {
 
     /// The granted folders that were used.
     pub fn roots(&self) -> impl Iterator<Item = &Path> {
-        let is_root = |path: &&OsString| path.as_encoded_bytes().ends_with(b"/");
-        self.seen.keys().filter(is_root).map(Path::new)
+        (self.seen.keys().map(Path::new)).filter(|path| is_root(path))
     }
 
     pub fn count(&self) -> usize {
@@ -163,4 +158,18 @@ impl Files {
     pub fn overflowed(&self) -> bool {
         self.weight >= MAX_WEIGHT
     }
+}
+
+impl Seen {
+    /// Whether what depended on this is still right, now that the path has that stamp.
+    pub(super) fn holds(&self, now: Option<Stamp>) -> bool {
+        match (self.stamp, now) {
+            (Some(then), Some(now)) if self.depth == Depth::Identity => then.is_same_file(&now),
+            (then, now) => then == now,
+        }
+    }
+}
+
+pub(super) fn is_root(path: &Path) -> bool {
+    path.as_os_str().as_encoded_bytes().ends_with(b"/")
 }

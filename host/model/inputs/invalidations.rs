@@ -80,6 +80,13 @@ impl Invalidations {
         affected
     }
 
+    /// Whether `tag` itself was invalidated after `watermark`. Unlike [`Self::affect`], this is
+    /// false for what may only have been missed.
+    pub fn named(&self, tag: &str, watermark: &Watermark) -> bool {
+        let (log, since) = (self.log.read(), watermark.0.load(Ordering::Relaxed));
+        log.serial_by_tag_hash.get(&self.hasher.hash_one(tag)) > Some(&since)
+    }
+
     /// Signals after each invalidation has taken effect.
     pub fn subscribe(&self) -> watch::Receiver<()> {
         self.signal.subscribe()

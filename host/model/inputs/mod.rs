@@ -10,18 +10,20 @@ mod invalidations;
 mod portable;
 mod recorder;
 mod sources;
+mod tracker;
 
 use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub use check::{Check, SharedCheck};
-pub use files::{Depth, Files};
+pub use files::{Depth, Files, Seen};
 pub use fleet::Batch;
 pub use invalidations::{Invalidations, Watermark};
 pub use portable::PortableInputs;
 pub use recorder::Recorder;
 pub use sources::{CachePolicy, Dependency, Unobservable};
+pub use tracker::Tracker;
 
 use crate::base::account::{Account, Question};
 
@@ -196,6 +198,14 @@ impl Inputs {
     pub fn check(&self, invalidations: &Invalidations) -> Check {
         let check = Check::that(!self.invalidated(invalidations)).and(|| self.files.check());
         (self.dependencies.iter()).fold(check, |check, source| check.and(|| source.check()))
+    }
+
+    /// Whether nothing but a change to its files, or its plugin's own tag, can end it.
+    pub fn has_only_files(&self) -> bool {
+        self.lifetime() == Lifetime::Permanent
+            && self.dependencies.is_empty()
+            && self.tags.len() == 1
+            && !self.asked_about_account()
     }
 
     /// For recording. Files are shared only once their call has ended.

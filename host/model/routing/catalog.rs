@@ -1,8 +1,13 @@
 //! A provider's catalog, checked and put in the order in which it is listed.
 
 use std::collections::HashSet;
+use std::ops::Bound;
+use std::sync::Arc;
 
 use anyhow::ensure;
+use foldhash::HashMap;
+use imbl::OrdMap;
+use imbl::ordmap::DiffItem;
 
 use super::{Template, Uri};
 use crate::base::content::{Resource, ResourceTemplate};
@@ -11,13 +16,23 @@ use crate::base::text::clipped;
 const MAX_TEMPLATES: usize = 10_000;
 const MAX_REPORTED_PROBLEMS: usize = 10;
 
-#[derive(Debug, Default)]
+/// Copies share what they have in common, so changing or comparing one costs little.
+#[derive(Clone, Debug, Default)]
 pub struct Catalog {
-    /// Sorted by URI, so that a list can resume after any of them.
-    pub resources: Vec<Listed>,
-    pub templates: Vec<CatalogTemplate>,
+    /// By normal URI, so that a list can resume after any of them.
+    pub(super) resources: OrdMap<Arc<str>, Arc<Listed>>,
+    pub templates: Arc<[CatalogTemplate]>,
     /// Why some resources were left out, or cannot be read.
     pub problems: Vec<String>,
+    /// Of the templates, by name.
+    positions: Arc<HashMap<String, usize>>,
+}
+
+/// One URI's entry in an older and a newer catalog.
+pub struct Difference<'a> {
+    pub uri: &'a Arc<str>,
+    pub old: Option<&'a Arc<Listed>>,
+    pub new: Option<&'a Arc<Listed>>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -43,8 +58,7 @@ impl Catalog {
             "the catalog has {} templates, and the limit is {MAX_TEMPLATES}",
             templates.len()
         );
-        let mut catalog = Self::default();
-        let mut positions = foldhash::HashMap::default();
+        let (mut parsed, mut positions) = (Vec::new(), HashMap::default());
         for (position, offered) in templates.into_iter().enumerate() {
             let name = &offered.about.name;
             ensure!(
@@ -53,48 +67,79 @@ impl Catalog {
                 clipped(name, 200)
             );
             let template = Template::parse(&offered.uri_template)?;
-            catalog
-                .templates
-                .push(CatalogTemplate { template, offered });
+            parsed.push(CatalogTemplate { template, offered });
         }
-        catalog.resources.reserve_exact(resources.len());
-        for resource in resources {
-            let template = resource.template.as_ref().map(|name| positions.get(name));
-            match (Uri::parse(&resource.uri), template) {
-                (Err(error), _) => catalog.leave_out(&resource, &error.to_string()),
-                (_, Some(None)) => {
-                    catalog.leave_out(&resource, "its template is not in the catalog")
-                }
-                (Ok(uri), template) => catalog.resources.push(Listed {
-                    uri,
-                    template: template.flatten().copied(),
-                    resource,
-                }),
-            }
-        }
-        catalog.resources.sort_by(|a, b| a.uri.cmp(&b.uri));
-        catalog.resources.dedup_by(|a, b| a.uri == b.uri);
+        let mut catalog = Self {
+            templates: parsed.into(),
+            positions: positions.into(),
+            ..Self::default()
+        };
+        catalog.problems = catalog.add(resources).1;
         Ok(catalog)
     }
 
-    pub fn starting_with(&self, prefix: &str) -> &[Listed] {
-        let start = self
-            .resources
-            .partition_point(|listed| listed.uri.as_str() < prefix);
-        let rest = &self.resources[start..];
-        &rest[..rest.partition_point(|listed| listed.uri.as_str().starts_with(prefix))]
+    /// Returns the URIs that are new to it, and why others were left out.
+    pub fn add(&mut self, resources: Vec<Resource>) -> (Vec<Arc<str>>, Vec<String>) {
+        let (mut added, mut problems) = (Vec::new(), Vec::new());
+        for resource in resources {
+            let template = (resource.template.as_ref()).map(|name| self.positions.get(name));
+            let problem = match (Uri::parse(&resource.uri), template) {
+                (Err(error), _) => error.to_string(),
+                (_, Some(None)) => "its template is not in the catalog".into(),
+                (Ok(uri), _) if self.resources.contains_key(uri.as_str()) => continue,
+                (Ok(uri), template) => {
+                    let key = Arc::<str>::from(uri.as_str());
+                    let listed = Listed {
+                        uri,
+                        template: template.flatten().copied(),
+                        resource,
+                    };
+                    self.resources.insert(key.clone(), listed.into());
+                    added.push(key);
+                    continue;
+                }
+            };
+            if problems.len() < MAX_REPORTED_PROBLEMS {
+                let uri = clipped(&resource.uri, 200);
+                problems.push(format!("{uri:?} is not served: {problem}"));
+            }
+        }
+        (added, problems)
     }
 
-    pub fn find(&self, uri: &Uri) -> Option<&Listed> {
-        let position = self
-            .resources
-            .binary_search_by(|listed| listed.uri.cmp(uri));
-        Some(&self.resources[position.ok()?])
+    pub fn remove(&mut self, uri: &str) {
+        self.resources.remove(uri);
     }
 
-    /// Whether it has this very entry, in every detail.
-    pub fn lists(&self, entry: &Listed) -> bool {
-        self.find(&entry.uri) == Some(entry)
+    /// In the order of their URIs.
+    pub fn resources(&self) -> impl ExactSizeIterator<Item = &Arc<Listed>> {
+        self.resources.values()
+    }
+
+    pub fn after<'a>(&'a self, uri: &'a str) -> impl Iterator<Item = &'a Arc<Listed>> {
+        let rest = (self.resources).range::<_, str>((Bound::Excluded(uri), Bound::Unbounded));
+        rest.map(|(_, listed)| listed)
+    }
+
+    pub fn starting_with<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a Arc<Listed>> {
+        let rest = (self.resources).range::<_, str>((Bound::Included(prefix), Bound::Unbounded));
+        (rest.take_while(move |(uri, _)| uri.starts_with(prefix))).map(|(_, listed)| listed)
+    }
+
+    pub fn find(&self, uri: &str) -> Option<&Arc<Listed>> {
+        self.resources.get(uri)
+    }
+
+    /// The entries that are not, in every detail, as they were in `older`.
+    pub fn differences<'a>(&'a self, older: &'a Self) -> impl Iterator<Item = Difference<'a>> {
+        older.resources.diff(&self.resources).map(|item| {
+            let (uri, old, new) = match item {
+                DiffItem::Add(uri, new) => (uri, None, Some(new)),
+                DiffItem::Update { old, new } => (new.0, Some(old.1), Some(new.1)),
+                DiffItem::Remove(uri, old) => (uri, Some(old), None),
+            };
+            Difference { uri, old, new }
+        })
     }
 
     pub fn has_templates_of(&self, other: &Self) -> bool {
@@ -104,7 +149,7 @@ impl Catalog {
 
     /// Whether clients and the operator would see no difference.
     pub fn same_as(&self, other: &Self) -> bool {
-        self.resources == other.resources
+        self.differences(other).next().is_none()
             && self.has_templates_of(other)
             && self.problems == other.problems
     }
@@ -112,7 +157,7 @@ impl Catalog {
     /// Prefixes that between them cover every route, for suggesting a `uris` line.
     pub fn prefixes(&self) -> Vec<&str> {
         let templates = self.templates.iter().map(|entry| entry.template.prefix());
-        let folders = self.resources.iter().map(|listed| listed.uri.folder());
+        let folders = self.resources().map(|listed| listed.uri.folder());
         let mut prefixes: Vec<_> = HashSet::<&str>::from_iter(templates.chain(folders))
             .into_iter()
             .collect();
@@ -123,21 +168,24 @@ impl Catalog {
 
     /// About the memory that this takes.
     pub fn weight(&self) -> usize {
-        let resources = self.resources.iter().map(Listed::weight);
+        let resources = self.resources().map(|listed| listed.weight());
         let templates = self.templates.iter().map(CatalogTemplate::weight);
         resources.chain(templates).sum()
-    }
-
-    fn leave_out(&mut self, resource: &Resource, reason: &str) {
-        if self.problems.len() < MAX_REPORTED_PROBLEMS {
-            let uri = clipped(&resource.uri, 200);
-            self.problems
-                .push(format!("{uri:?} is not served: {reason}"));
-        }
     }
 }
 
 impl Listed {
+    /// Whether the two differ in more than size and time, which every edit changes.
+    pub fn is_described_unlike(&self, other: &Self) -> bool {
+        let lasting = |listed: &Self| {
+            let mut resource = listed.resource.clone();
+            resource.size = None;
+            (resource.about.annotations.iter_mut()).for_each(|it| it.last_modified = None);
+            resource
+        };
+        lasting(self) != lasting(other)
+    }
+
     pub fn weight(&self) -> usize {
         size_of::<Self>() + 2 * self.uri.as_str().len() + self.resource.about.weight()
     }

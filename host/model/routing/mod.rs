@@ -7,7 +7,7 @@ mod template;
 mod template_set;
 mod uri;
 
-pub use catalog::{Catalog, CatalogTemplate, Listed};
+pub use catalog::{Catalog, CatalogTemplate, Difference, Listed};
 pub use router::{Mount, Route, Router};
 pub use template::Template;
 pub use uri::{MAX_URI_BYTES, Uri, UriError};

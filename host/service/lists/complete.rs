@@ -94,11 +94,7 @@ impl Lists {
                 }
                 None => {
                     let typed = partial.value.to_lowercase();
-                    let instances = view
-                        .listing
-                        .catalog
-                        .starting_with(entry.template.prefix())
-                        .iter();
+                    let instances = view.listing.catalog.starting_with(entry.template.prefix());
                     let candidates = instances
                         .map(|listed| instance(entry, listed, &partial.name, &typed, &known));
                     accessible(&state, view, account, candidates).await

@@ -10,7 +10,7 @@ use super::cursor::{BadCursor, Cursor};
 use super::{Lists, NameFilter, View, hints};
 use crate::base::account::Account;
 use crate::base::content::{Hints, Resource, ResourceTemplate};
-use crate::model::routing::{Catalog, CatalogTemplate, Uri};
+use crate::model::routing::{CatalogTemplate, Listed};
 use crate::service::error::ReadError;
 use crate::service::plugins::State;
 
@@ -32,9 +32,11 @@ pub struct Page {
 }
 
 /// A resource or a template, by which list it is from.
-pub struct Item {
-    catalog: Arc<Catalog>,
-    position: usize,
+pub struct Item(Offered);
+
+enum Offered {
+    Resource(Arc<Listed>),
+    Template(Arc<[CatalogTemplate]>, usize),
 }
 
 /// A page being filled.
@@ -60,9 +62,8 @@ impl Lists {
         while let Some(view) = pager.next_view() {
             let catalog = &view.listing.catalog;
             let paused_at = self.pauses.last_checked(&pager.cursor, account);
-            let start = paused_at.as_ref().map_or(&*pager.cursor.after, Uri::as_str);
-            let start = (catalog.resources).partition_point(|listed| listed.uri.as_str() <= start);
-            for (position, listed) in catalog.resources.iter().enumerate().skip(start) {
+            let start = paused_at.map_or(pager.cursor.after.clone(), |uri| uri.to_string());
+            for listed in catalog.after(&start) {
                 consume_budget().await;
                 let Resource { uri, about, .. } = &listed.resource;
                 if !query.search.matches(uri, about) {
@@ -72,7 +73,10 @@ impl Lists {
                 match state.check_offered(view.index, &listed.uri, account).await {
                     // Only an entry that the caller may see decides that there is another page.
                     Ok(_) if !pager.has_room_for(listed.weight()) => return Ok(pager.interrupted()),
-                    Ok(_) => pager.push(catalog, position, listed.weight(), listed.uri.as_str()),
+                    Ok(_) => {
+                        let item = Offered::Resource(listed.clone());
+                        pager.push(item, listed.weight(), listed.uri.as_str());
+                    }
                     Err(ReadError::Denied { .. } | ReadError::NotFound) => {}
                     Err(error) => {
                         state.log_cause(&error, account, &listed.uri);
@@ -127,7 +131,8 @@ impl Lists {
                 if !pager.has_room_for(entry.weight()) {
                     return Ok(pager.interrupted());
                 }
-                pager.push(catalog, position, entry.weight(), &about.name);
+                let item = Offered::Template(catalog.templates.clone(), position);
+                pager.push(item, entry.weight(), &about.name);
             }
         }
         Ok(pager.finished())
@@ -150,14 +155,9 @@ impl Lists {
         };
         let mut views = self.views(&state, account).await;
         let hints = hints::of(&state, &views, &self.changes);
-        let is_current = |index: usize| {
-            views.iter().any(|view| view.index == index)
-                && (state.serving(index)).is_some_and(|running| running.refresh_failure.is_none())
-        };
-        let unavailable = (state.slots.iter().enumerate())
-            .filter(|(index, slot)| slot.admits(account) && !is_current(*index))
-            .map(|(_, slot)| slot.id.clone());
-        let unavailable = unavailable.chain(late).collect();
+        let listed: Vec<_> = views.iter().map(|view| view.index).collect();
+        let unavailable = state.unavailable(account, &listed);
+        let unavailable = unavailable.into_iter().chain(late).collect();
         if let Some(cursor) = &cursor {
             let index = state
                 .position(&cursor.plugin)
@@ -200,11 +200,8 @@ impl Pager {
         self.page.items.is_empty() || (self.items_left > 0 && weight <= self.bytes_left)
     }
 
-    fn push(&mut self, catalog: &Arc<Catalog>, position: usize, weight: usize, name: &str) {
-        self.page.items.push(Item {
-            catalog: catalog.clone(),
-            position,
-        });
+    fn push(&mut self, item: Offered, weight: usize, name: &str) {
+        self.page.items.push(Item(item));
         self.items_left -= 1;
         self.bytes_left = self.bytes_left.saturating_sub(weight);
         name.clone_into(&mut self.cursor.after);
@@ -225,11 +222,17 @@ impl Pager {
 }
 
 impl Item {
-    pub fn resource(&self) -> &Resource {
-        &self.catalog.resources[self.position].resource
+    pub fn resource(&self) -> Option<&Resource> {
+        match &self.0 {
+            Offered::Resource(listed) => Some(&listed.resource),
+            Offered::Template(..) => None,
+        }
     }
 
-    pub fn template(&self) -> &ResourceTemplate {
-        &self.catalog.templates[self.position].offered
+    pub fn template(&self) -> Option<&ResourceTemplate> {
+        match &self.0 {
+            Offered::Template(templates, position) => Some(&templates[*position].offered),
+            Offered::Resource(_) => None,
+        }
     }
 }

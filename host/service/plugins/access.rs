@@ -20,22 +20,72 @@ pub struct Granted<'a> {
     verdict: Verdict,
 }
 
-impl Granted<'_> {
-    pub fn plugin(&self) -> &Arc<Plugin> {
+/// Lets the indexer have a listed resource as nobody, with no access check. It opens neither the
+/// cache nor the fleet, and what it yields must go nowhere but into an index.
+pub struct IndexPass(Granted<'static>);
+
+/// What a provider is called for contents with. No other file can implement it.
+pub trait Permit: private::Sealed + Send + Sync {
+    fn plugin(&self) -> &Arc<Plugin>;
+    fn account(&self) -> &Arc<Account>;
+    fn request(&self) -> &Request;
+}
+
+mod private {
+    pub trait Sealed {}
+    impl Sealed for super::Granted<'_> {}
+    impl Sealed for super::IndexPass {}
+}
+
+impl Permit for Granted<'_> {
+    fn plugin(&self) -> &Arc<Plugin> {
         &self.plugin
     }
 
-    /// The plugin's position in the state that granted this.
-    pub fn index(&self) -> usize {
-        self.index
-    }
-
-    pub fn account(&self) -> &Arc<Account> {
+    fn account(&self) -> &Arc<Account> {
         &self.account
     }
 
-    pub fn request(&self) -> &Request {
+    fn request(&self) -> &Request {
         &self.request
+    }
+}
+
+impl Permit for IndexPass {
+    fn plugin(&self) -> &Arc<Plugin> {
+        self.0.plugin()
+    }
+
+    fn account(&self) -> &Arc<Account> {
+        self.0.account()
+    }
+
+    fn request(&self) -> &Request {
+        self.0.request()
+    }
+}
+
+impl IndexPass {
+    /// None unless `uri` leads to this version of `plugin`.
+    pub fn issue(state: &State, plugin: &Arc<Plugin>, uri: &Uri) -> Option<Self> {
+        let route = state.router.route(uri)?;
+        let serving = state.serving(route.plugin)?;
+        Arc::ptr_eq(&serving.plugin, plugin).then(|| {
+            Self(Granted {
+                plugin: Cow::Owned(plugin.clone()),
+                account: Cow::Owned(Arc::default()),
+                index: route.plugin,
+                request: route.request,
+                verdict: Verdict::PERSONAL,
+            })
+        })
+    }
+}
+
+impl Granted<'_> {
+    /// The plugin's position in the state that granted this.
+    pub fn index(&self) -> usize {
+        self.index
     }
 
     pub fn verdict(&self) -> Verdict {

@@ -13,6 +13,7 @@ use tokio::sync::OnceCell;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};
 
+use super::lister::Lister;
 use super::plugin::Program;
 use super::{Plugin, Plugins, Running, Slot};
 use crate::backends::builtin;
@@ -166,9 +167,10 @@ impl Plugins {
             }
         };
         let (now, retired) = (self.changes.clock.now(), self.stopping.child_token());
-        let plugin = Arc::new(Plugin::new(slot, program, digest, now, retired));
-        let listing = plugin
-            .listing(&Arc::default())
+        let lister = Lister::new(self.follows_changes.then(|| self.changes.watcher.clone()));
+        let plugin = Arc::new(Plugin::new(slot, program, digest, now, retired, lister));
+        let listing = (plugin.lister.lock().await)
+            .update(&plugin, &self.changes, now)
             .await
             .context("`get-resources` failed")?;
         Ok(Running {
@@ -180,7 +182,7 @@ impl Plugins {
 
     pub(super) fn started(self: &Arc<Self>, running: &Running) {
         let (plugin, catalog) = (&running.plugin, running.catalog());
-        let (resources, templates) = (catalog.resources.len(), catalog.templates.len());
+        let (resources, templates) = (catalog.resources().len(), catalog.templates.len());
         tracing::info!(plugin = plugin.id, resources, templates, "loaded");
         catalog
             .problems

@@ -1,6 +1,7 @@
 //! Owns the configuration in use and the loaded plugins, and keeps both current.
 
 mod access;
+mod lister;
 mod load;
 mod plugin;
 mod refresh;
@@ -16,7 +17,7 @@ use tokio::sync::{Mutex, watch};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-pub use access::Granted;
+pub use access::{Granted, IndexPass, Permit};
 pub use plugin::{Listing, Plugin};
 pub use report::{PluginReport, Status};
 pub use state::{Running, Slot, State};

@@ -1,5 +1,5 @@
 //! One loaded version of a plugin. Its provider is private to this file, so contents can be had
-//! only through the functions here that take a [`Granted`].
+//! only through the functions here that take a [`Permit`].
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -8,7 +8,8 @@ use std::time::Instant;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use super::access::Granted;
+use super::access::Permit;
+use super::lister::Lister;
 use super::state::Slot;
 use crate::backends::fleet::Fingerprint;
 use crate::backends::sandbox::{
@@ -35,8 +36,9 @@ pub struct Plugin {
     /// Does for the fleet what the generation does for this process.
     pub fingerprint: Fingerprint,
     pub loaded: Instant,
-    pub(super) refreshing: Mutex<()>,
-    pub(super) retired: CancellationToken,
+    pub(super) lister: Mutex<Lister>,
+    /// Cancelled once this version is replaced.
+    pub retired: CancellationToken,
     program: Program,
 }
 
@@ -61,6 +63,7 @@ impl Plugin {
         digest: String,
         loaded: Instant,
         retired: CancellationToken,
+        lister: Lister,
     ) -> Self {
         static GENERATIONS: AtomicU64 = AtomicU64::new(0);
         Self {
@@ -71,26 +74,26 @@ impl Plugin {
             meter: slot.meter.clone(),
             generation: GENERATIONS.fetch_add(1, Ordering::Relaxed),
             loaded,
-            refreshing: Mutex::default(),
+            lister: lister.into(),
             retired,
             program,
         }
     }
 
-    /// Calls the provider that `granted` is for.
-    pub async fn contents(granted: &Granted<'_>) -> CallResult<RawContents> {
-        let provider = granted.plugin().routed_provider();
-        provider.content(granted.request(), granted.account()).await
+    /// Calls the provider that `permit` is for.
+    pub async fn contents(permit: &dyn Permit) -> CallResult<RawContents> {
+        let provider = permit.plugin().routed_provider();
+        provider.content(permit.request(), permit.account()).await
     }
 
     /// Likewise for a part, if the provider serves this resource in parts.
     pub async fn range(
-        granted: &Granted<'_>,
+        permit: &dyn Permit,
         offset: u64,
         length: u32,
     ) -> Result<Option<Range>, Failure> {
-        let provider = granted.plugin().routed_provider();
-        (provider.range(granted.request(), offset, length, granted.account())).await
+        let provider = permit.plugin().routed_provider();
+        (provider.range(permit.request(), offset, length, permit.account())).await
     }
 
     /// For `purvey test`, which asks for what no route leads to. The contents go nowhere.
@@ -111,14 +114,9 @@ impl Plugin {
         self.routed_provider().check_access(request, account).await
     }
 
+    /// The whole catalog, as it is for `account`.
     pub async fn listing(&self, account: &Arc<Account>) -> anyhow::Result<Listing> {
-        let called = match &self.program {
-            Program::Provider(provider) => provider.catalog(account).await,
-            Program::Converter(converter) => CallResult {
-                outcome: Ok(RawCatalog::default()),
-                inputs: converter.inputs(),
-            },
-        };
+        let called = self.catalog(account).await;
         let raw = called.outcome?;
         let mut catalog = off_thread(|| Catalog::new(raw.resources, raw.templates)).await?;
         catalog.problems.extend(raw.problems);
@@ -159,6 +157,21 @@ impl Plugin {
             Program::Provider(provider) => Component::Provider(provider.component().clone()),
             Program::Converter(converter) => Component::Converter(converter.component().clone()),
         }
+    }
+
+    pub(super) async fn catalog(&self, account: &Arc<Account>) -> CallResult<RawCatalog> {
+        match &self.program {
+            Program::Provider(provider) => provider.catalog(account).await,
+            Program::Converter(converter) => CallResult {
+                outcome: Ok(RawCatalog::default()),
+                inputs: converter.inputs(),
+            },
+        }
+    }
+
+    /// None if it has no sections.
+    pub(super) async fn section(&self, name: &str) -> Option<CallResult<RawCatalog>> {
+        self.provider()?.section(name).await
     }
 
     pub(super) async fn outages(&self) -> Vec<String> {

@@ -7,18 +7,18 @@ use anyhow::bail;
 use futures::future::join_all;
 use tokio::time::{sleep, timeout};
 
-use super::{Listing, Plugin, Plugins, Running, State};
+use super::{Listing, Plugin, Plugins, State};
 use crate::backends::sandbox::Failure;
 use crate::base::account::Account;
-use crate::model::inputs::Inputs;
-use crate::service::changes::{CATALOG_REFRESH, InputWatch, RETRY_DELAY};
+use crate::service::changes::{CATALOG_REFRESH, DEBOUNCE, InputWatch, RETRY_DELAY};
 
 /// How long a list waits for one plugin's catalog.
 const LIST_PATIENCE: Duration = Duration::from_secs(5);
+/// However busy a tree is, following it takes a small part of a core. Lists do not wait for this.
+const REST_PER_WORK: u32 = 20;
 
 impl Plugins {
     /// The state for a new list, and the plugins whose new catalog did not come in time.
-    /// A large catalog is as current as watching its folders has made it.
     pub async fn state_for_listing(
         self: &Arc<Self>,
         account: &Account,
@@ -26,16 +26,12 @@ impl Plugins {
         let resumed = self.state_when(|state| state.slots.iter().all(|slot| !slot.is_suspended));
         timeout(LIST_PATIENCE, resumed).await.ok();
         let state = self.opened().await;
-        let mut refreshes = Vec::new();
+        let (mut refreshes, since) = (Vec::new(), self.changes.clock.now());
         for (_, running) in state.open_to(account) {
-            if self.is_stale(running).await {
-                let (plugins, plugin) = (self.clone(), running.plugin.clone());
-                let since = self.changes.clock.now();
-                // In a task, so that it is not wasted if this list stops waiting.
-                let task =
-                    tokio::spawn(async move { plugins.refresh_catalog(&plugin, since).await });
-                refreshes.push((&running.plugin.id, task));
-            }
+            let (plugins, plugin) = (self.clone(), running.plugin.clone());
+            // In a task, so that it is not wasted if this list stops waiting.
+            let task = tokio::spawn(async move { plugins.refresh_catalog(&plugin, since).await });
+            refreshes.push((&running.plugin.id, task));
         }
         let tasks: Vec<_> = refreshes.iter_mut().map(|(_, task)| task).collect();
         timeout(LIST_PATIENCE, join_all(tasks)).await.ok();
@@ -46,57 +42,34 @@ impl Plugins {
         )
     }
 
-    async fn is_stale(&self, running: &Running) -> bool {
-        let inputs = &running.listing.inputs;
-        match inputs.files.are_few() {
-            _ if running.refresh_failure.is_some() => true,
-            true => !self.changes.is_fresh(inputs).await,
-            false => inputs.invalidated(&self.changes.invalidations),
-        }
-    }
-
     pub(super) async fn keep_catalog_current(self: Arc<Self>, plugin: Arc<Plugin>) {
         let (mut watch, mut rest) = (InputWatch::default(), Duration::ZERO);
-        let mut has_failed = false;
-        while let Some(inputs) = self.catalog_inputs(&plugin) {
-            let due = match has_failed {
-                true => Some(self.changes.clock.now()),
-                false => self.changes.due(&inputs, Some(CATALOG_REFRESH)),
-            };
-            watch.until_stale(&self.changes, &inputs, due).await;
-            has_failed = false;
-            if self
-                .catalog_inputs(&plugin)
-                .is_some_and(|newest| !Arc::ptr_eq(&newest, &inputs))
-            {
-                continue;
+        let (changes, mut has_failed) = (&self.changes, false);
+        loop {
+            let wake_ups = plugin.lister.lock().await.wake_ups(changes).await;
+            if let Some((inputs, listener, due)) = wake_ups.filter(|_| !has_failed) {
+                tokio::select! {
+                    () = watch.until_stale(changes, &inputs, due) => {}
+                    () = listener.woken() => sleep(DEBOUNCE).await,
+                }
             }
             let began = Instant::now();
-            let refreshed = self
-                .refresh_catalog(&plugin, self.changes.clock.now())
-                .await;
-            has_failed = !refreshed;
-            // Resting as long as it worked keeps a large, busy tree from taking a whole core.
-            rest = match refreshed {
-                true => began.elapsed(),
-                false => (rest * 2).clamp(RETRY_DELAY, CATALOG_REFRESH),
+            has_failed = !self.refresh_catalog(&plugin, changes.clock.now()).await;
+            rest = match has_failed {
+                true => (rest * 2).max(RETRY_DELAY),
+                false => began.elapsed() * REST_PER_WORK,
             };
+            rest = rest.min(CATALOG_REFRESH);
             sleep(rest).await;
         }
     }
 
-    /// Asks for the catalog again, unless a call that began after `since` has given one.
-    async fn refresh_catalog(self: &Arc<Self>, plugin: &Plugin, since: Instant) -> bool {
-        let _turn = plugin.refreshing.lock().await;
-        if self
-            .catalog_inputs(plugin)
-            .is_none_or(|inputs| inputs.began > since)
-        {
-            return true;
-        }
+    /// Brings the catalog up to date with all that was written before `since`.
+    pub async fn refresh_catalog(self: &Arc<Self>, plugin: &Arc<Plugin>, since: Instant) -> bool {
+        let mut lister = plugin.lister.lock().await;
         let refresh = async {
-            self.adopt(plugin, plugin.listing(&Arc::default()).await?)
-                .await
+            let listing = lister.update(plugin, &self.changes, since).await?;
+            self.adopt(plugin, listing).await
         };
         let Err(error) = refresh.await else {
             return true;
@@ -125,6 +98,11 @@ impl Plugins {
         };
         // Keeping the same `Arc` is what spares the router and the subscribers.
         if listing.catalog.same_as(running.catalog()) {
+            if Arc::ptr_eq(&listing.inputs, &running.listing.inputs)
+                && running.refresh_failure.is_none()
+            {
+                return Ok(());
+            }
             listing.catalog = running.catalog().clone();
         }
         running.listing = listing.into();
@@ -141,15 +119,5 @@ impl Plugins {
         }
         self.publish(next);
         Ok(())
-    }
-
-    fn catalog_inputs(&self, plugin: &Plugin) -> Option<Arc<Inputs>> {
-        Some(
-            self.state()
-                .running(plugin.generation)?
-                .listing
-                .inputs
-                .clone(),
-        )
     }
 }

@@ -109,8 +109,7 @@ impl State {
         if let Some(running) = self.serving(index) {
             let catalog = running.catalog();
             let served = catalog
-                .resources
-                .iter()
+                .resources()
                 .filter(|listed| self.router.may_serve(index, &listed.uri));
             report.status = Status::Serving;
             report.digest = Some(running.plugin.digest.clone());

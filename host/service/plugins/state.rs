@@ -138,6 +138,18 @@ impl State {
             .is_some_and(|running| !is_cut_off(running))
     }
 
+    /// The ids of the plugins open to `account` whose catalogs are out of date, or not `listed`.
+    pub fn unavailable(&self, account: &Account, listed: &[usize]) -> Vec<String> {
+        let is_current = |index: &usize| {
+            listed.contains(index)
+                && (self.serving(*index)).is_some_and(|running| running.refresh_failure.is_none())
+        };
+        (self.slots.iter().enumerate())
+            .filter(|(index, slot)| slot.admits(account) && !is_current(index))
+            .map(|(_, slot)| slot.id.clone())
+            .collect()
+    }
+
     pub fn position(&self, id: &str) -> Option<usize> {
         self.slots.iter().position(|slot| slot.id == id)
     }
@@ -149,9 +161,15 @@ impl State {
             .filter_map(|index| Some((index, self.serving(index)?)))
     }
 
-    /// The first converter that takes `media_type` and whose `roles` let `account` in.
-    pub fn converter_for(&self, media_type: &str, account: &Account) -> Option<&Arc<Plugin>> {
-        let mut plugins = self.open_to(account).map(|(_, running)| &running.plugin);
+    /// The first converter that takes `media_type`, and whose `roles` let any `account` in.
+    pub fn converter_for(
+        &self,
+        media_type: &str,
+        account: Option<&Account>,
+    ) -> Option<&Arc<Plugin>> {
+        let mut plugins = (0..self.slots.len())
+            .filter(|index| account.is_none_or(|account| self.slots[*index].admits(account)))
+            .filter_map(|index| Some(&self.serving(index)?.plugin));
         plugins.find(|plugin| {
             (plugin.converter())
                 .is_some_and(|it| it.media_types().iter().any(|it| it == media_type))
@@ -170,7 +188,7 @@ impl State {
         self.slots.iter().filter_map(|slot| slot.running.as_ref())
     }
 
-    pub(super) fn running(&self, generation: u64) -> Option<&Running> {
+    pub fn running(&self, generation: u64) -> Option<&Running> {
         self.plugins()
             .find(|running| running.plugin.generation == generation)
     }
@@ -179,7 +197,8 @@ impl State {
     pub(super) async fn reroute(&mut self) {
         let mounts = mounts(&self.slots, &self.config);
         if !self.router.is_for(&mounts) {
-            self.router = Arc::new(off_thread(|| Router::new(mounts)).await);
+            let router = self.router.clone();
+            self.router = Arc::new(off_thread(move || router.updated(mounts)).await);
         }
     }
 }

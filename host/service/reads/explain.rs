@@ -29,10 +29,12 @@ pub struct Explanation {
     pub ttl_ms: u32,
     pub cache_scope: &'static str,
     pub private_because: Option<&'static str>,
+    /// Whether `search` looks into it, or why not.
+    pub indexed: String,
 }
 
 impl Explanation {
-    pub(super) fn of(read: &Read, store: &Store, changes: &Changes) -> Self {
+    pub(super) fn of(read: &Read, indexed: String, store: &Store, changes: &Changes) -> Self {
         let inputs = &read.inputs;
         let variables = read.request.variables.iter();
         Self {
@@ -51,11 +53,12 @@ impl Explanation {
             ttl_ms: read.hints.ttl_ms,
             cache_scope: read.hints.scope.name(),
             private_because: read.why_private,
+            indexed,
         }
     }
 }
 
-fn why_not_stored(read: &Read, store: &Store, changes: &Changes) -> Option<String> {
+pub(super) fn why_not_stored(read: &Read, store: &Store, changes: &Changes) -> Option<String> {
     let size: usize = read.contents.iter().map(bytes::Bytes::len).sum();
     let reason = match read.inputs.lifetime() {
         _ if read.origin != Origin::Miss => return None,

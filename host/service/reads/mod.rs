@@ -20,7 +20,7 @@ pub use store::{Encoder, Origin, Store};
 
 use super::changes::Changes;
 use super::error::ReadError;
-use super::plugins::{Granted, Plugin, Plugins, State};
+use super::plugins::{Granted, Permit, Plugin, Plugins, State};
 use crate::backends::sandbox::Verdict;
 use crate::backends::telemetry::Telemetry;
 use crate::base::account::Account;
@@ -55,6 +55,12 @@ pub enum Accept {
     WholeOrRanges,
 }
 
+impl Read {
+    pub(super) fn uri(&self) -> &str {
+        &self.request.uri
+    }
+}
+
 impl Reads {
     pub fn new(
         plugins: Arc<Plugins>,
@@ -85,8 +91,12 @@ impl Reads {
         }
     }
 
-    pub fn explain(&self, read: &Read) -> Explanation {
-        Explanation::of(read, &self.store, &self.changes)
+    pub fn explain(&self, read: &Read, indexed: String) -> Explanation {
+        Explanation::of(read, indexed, &self.store, &self.changes)
+    }
+
+    pub fn why_not_stored(&self, read: &Read) -> Option<String> {
+        explain::why_not_stored(read, &self.store, &self.changes)
     }
 
     async fn take_steps(
@@ -136,11 +146,11 @@ impl Reads {
 
 /// Tries in parts what could not be had whole. If that fails too, the first error stands.
 async fn in_ranges(granted: Granted<'_>, call: FailedCall) -> Result<Read, ReadError> {
-    if !matches!(call.error, ReadError::Invalid(_) | ReadError::Failed { .. }) {
+    if !Ranges::may_help(&call.error) {
         return Err(call.error);
     }
     let (plugin, request) = (granted.plugin().clone(), granted.request().clone());
-    let ranges = Ranges::open(granted.into_owned()).await;
+    let ranges = Ranges::open(Box::new(granted.into_owned())).await;
     Ok(Read {
         contents: SmallVec::new(),
         hints: Hints {

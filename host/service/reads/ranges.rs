@@ -2,7 +2,7 @@
 
 use crate::backends::sandbox::Failure;
 use crate::service::error::ReadError;
-use crate::service::plugins::{Granted, Plugin};
+use crate::service::plugins::{Permit, Plugin};
 
 /// Enough for a usual window, and to tell text from other bytes.
 const SMALL_RANGE: usize = 64 << 10;
@@ -15,37 +15,42 @@ pub struct Ranges {
     pub mime_type: Option<String>,
     /// The first bytes.
     pub head: Vec<u8>,
-    granted: Granted<'static>,
+    permit: Box<dyn Permit>,
 }
 
 impl Ranges {
-    pub(super) async fn open(granted: Granted<'static>) -> Option<Self> {
-        let length = within_limit(SMALL_RANGE, &granted);
-        let range = Plugin::range(&granted, 0, length as u32).await;
-        let range = range.inspect_err(|failure| log(granted.plugin(), failure));
+    /// Whether a resource may be had in parts, after reading it whole gave `error`.
+    pub fn may_help(error: &ReadError) -> bool {
+        matches!(error, ReadError::Invalid(_) | ReadError::Failed { .. })
+    }
+
+    pub async fn open(permit: Box<dyn Permit>) -> Option<Self> {
+        let length = within_limit(SMALL_RANGE, &*permit);
+        let range = Plugin::range(&*permit, 0, length as u32).await;
+        let range = range.inspect_err(|failure| log(permit.plugin(), failure));
         let range = range.ok()??;
         Some(Self {
             size: range.size,
             mime_type: range.mime_type,
             head: range.bytes,
-            granted,
+            permit,
         })
     }
 
     pub fn uri(&self) -> &str {
-        &self.granted.request().uri
+        &self.permit.request().uri
     }
 
     /// How much to ask for after `so_far` bytes. It grows, and is even for the sake of UTF-16.
     pub fn stride(&self, so_far: u64) -> u64 {
         let wanted = so_far.clamp(SMALL_RANGE as u64, LARGE_RANGE as u64);
-        within_limit(wanted as usize, &self.granted) as u64
+        within_limit(wanted as usize, &*self.permit) as u64
     }
 
     /// All the bytes from `start` to `end`, which are at most a stride apart.
     pub async fn read(&self, start: u64, end: u64) -> Result<Vec<u8>, ReadError> {
-        let (plugin, length) = (self.granted.plugin(), end - start);
-        let failure = match Plugin::range(&self.granted, start, length as u32).await {
+        let (plugin, length) = (self.permit.plugin(), end - start);
+        let failure = match Plugin::range(&*self.permit, start, length as u32).await {
             Ok(Some(range)) if range.size >= self.size => match range.bytes.len() as u64 {
                 given if given == length => return Ok(range.bytes),
                 given => Failure::Failed(format!("it gave {given} bytes of {length}")),
@@ -76,8 +81,8 @@ impl Ranges {
     }
 }
 
-fn within_limit(length: usize, granted: &Granted<'_>) -> usize {
-    let half_the_limit = granted.plugin().config.limits.result.get() / 2;
+fn within_limit(length: usize, permit: &dyn Permit) -> usize {
+    let half_the_limit = permit.plugin().config.limits.result.get() / 2;
     length.min(half_the_limit).max(2) & !1
 }
 

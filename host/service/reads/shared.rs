@@ -9,7 +9,7 @@ use crate::backends::fleet::{Fleet, MAX_RESULT_BYTES, TierSession};
 use crate::base::content::AskedHints;
 use crate::model::inputs::Inputs;
 use crate::model::routing::Uri;
-use crate::service::plugins::Granted;
+use crate::service::plugins::{Granted, Permit};
 
 pub struct SharedTier<'a> {
     session: TierSession,

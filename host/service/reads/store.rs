@@ -14,7 +14,7 @@ use crate::model::cache::{Cache, Entry, Kind, Leader, Lookup};
 use crate::model::inputs::Inputs;
 use crate::model::routing::Uri;
 use crate::service::error::ReadError;
-use crate::service::plugins::{Granted, Plugin};
+use crate::service::plugins::{Granted, Permit, Plugin};
 
 /// Turns a content into what a reply carries.
 pub type Encoder = fn(&Content) -> Bytes;

@@ -10,6 +10,7 @@ use tokio::time::timeout;
 use super::Subscriptions;
 use super::inbox::{Event, Inbox};
 use crate::base::account::Account;
+use crate::model::routing::Difference;
 use crate::service::changes::{CATALOG_REFRESH, Changes, InputWatch, RETRY_DELAY};
 use crate::service::error::ReadError;
 use crate::service::lists::View;
@@ -89,26 +90,20 @@ impl Catalogs {
             if !new.has_templates_of(old) {
                 return false;
             }
-            for listed in new.resources.iter().filter(|listed| !old.lists(listed)) {
-                let check = self.state.check_offered(now.index, &listed.uri, account);
-                if !matches!(
-                    check.await,
-                    Err(ReadError::Denied { .. } | ReadError::NotFound)
-                ) {
-                    return false;
-                }
-            }
-            // A provider may deny an entry just because it is gone.
-            for listed in old
-                .resources
-                .iter()
-                .filter(|listed| new.find(&listed.uri).is_none())
-            {
-                if !before
-                    .state
-                    .always_denies(then.index, &listed.uri, account)
-                    .await
-                {
+            for Difference { old, new, .. } in new.differences(old) {
+                let is_noticed = match (old, new) {
+                    (Some(old), Some(new)) if !new.is_described_unlike(old) => false,
+                    (_, Some(new)) => !matches!(
+                        self.state.check_offered(now.index, &new.uri, account).await,
+                        Err(ReadError::Denied { .. } | ReadError::NotFound)
+                    ),
+                    // A provider may deny an entry just because it is gone.
+                    (Some(old), None) => {
+                        !(before.state.always_denies(then.index, &old.uri, account)).await
+                    }
+                    (None, None) => false,
+                };
+                if is_noticed {
                     return false;
                 }
             }

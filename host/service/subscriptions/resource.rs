@@ -19,7 +19,7 @@ use crate::model::inputs::Inputs;
 use crate::model::routing::Uri;
 use crate::service::changes::{InputWatch, RETRY_DELAY};
 use crate::service::error::ReadError;
-use crate::service::plugins::Granted;
+use crate::service::plugins::{Granted, Permit};
 
 /// The newest snapshot of each followed URI, so that one read serves all its followers.
 #[derive(Default)]

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
-use crate::backends::disk::{DiskCache, Key, Place};
+use crate::backends::disk::{self, DiskCache, Key, Place};
 use crate::backends::sandbox::{Document, Unconverted};
 use crate::base::account::Account;
 use crate::base::scheduling::{off_thread, off_thread_if_large};
@@ -22,6 +22,18 @@ pub struct Conversions {
     disk: Arc<DiskCache>,
 }
 
+/// What became of the documents among a resource's contents.
+#[derive(Default)]
+pub struct Trail {
+    /// Set by the indexer, which would push out of memory what callers have asked for.
+    pub skips_memory: bool,
+    /// The names of their texts on disk.
+    pub saved: Vec<Key>,
+    /// Whether one gave no text for a reason that may pass, such as a timeout.
+    pub may_differ: bool,
+    pub lacked_a_converter: bool,
+}
+
 /// Only one who has a document's bytes can name its entry.
 struct Converted;
 
@@ -36,10 +48,12 @@ impl Conversions {
         plugin: &Arc<Plugin>,
         document: Document,
         config: &Config,
+        trail: &mut Trail,
     ) -> Result<Answer, ReadError> {
         let (size, component) = (document.bytes.len(), plugin.digest.clone());
         let (key, document) =
             off_thread_if_large(size, move || (key_of(&component, &document), document)).await;
+        trail.saved.push(disk::file_name(&key));
         let anyone = Account::default();
         let lookup =
             (self.cache).look_up::<Converted>(plugin.generation, &key, &anyone, Duration::ZERO);
@@ -55,16 +69,22 @@ impl Conversions {
             Some(answer) => answer,
             None => match converter.convert(document).await {
                 Ok(answer) => self.save(place, key, answer, plugin).await,
-                Err(unconverted) => return explain(unconverted, plugin).map(Err),
+                Err(unconverted) => {
+                    trail.may_differ = true;
+                    return explain(unconverted, plugin).map(Err);
+                }
             },
         };
-        (self.cache).store::<Converted>(
-            plugin.generation,
-            &key,
-            answer.clone(),
-            inputs.into(),
-            leader.as_ref(),
-        );
+        if !trail.skips_memory {
+            let (generation, inputs) = (plugin.generation, inputs.into());
+            (self.cache).store::<Converted>(
+                generation,
+                &key,
+                answer.clone(),
+                inputs,
+                leader.as_ref(),
+            );
+        }
         leader.into_iter().for_each(Leader::finish);
         Ok(answer)
     }
@@ -113,11 +133,9 @@ fn key_of(component: &str, document: &Document) -> Key {
         .into()
 }
 
-fn place(config: &Config) -> Option<Arc<Place>> {
-    Some(Arc::new(Place {
-        folder: config.converted_folder()?,
-        capacity: config.cache.disk.get() as u64,
-    }))
+pub fn place(config: &Config) -> Option<Arc<Place>> {
+    let (folder, capacity) = config.converted_folder()?;
+    Some(Arc::new(Place { folder, capacity }))
 }
 
 /// What the caller is told. A converter's output is for the log alone.

@@ -1,34 +1,37 @@
 //! Owns converted texts, and turns what a read gave into a window of text.
 
 mod conversions;
+mod declared;
 mod excerpt;
 mod ranged;
+mod searchable;
 mod whole;
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use encoding_rs::Encoding;
 use tokio::sync::Semaphore;
 
-use self::conversions::Conversions;
+use self::conversions::{Conversions, Trail};
+use self::declared::Declared;
 pub use self::excerpt::{Excerpt, Part, Piece};
+pub use self::searchable::Extract;
 use super::error::ReadError;
 use super::plugins::{Plugin, Plugins};
-use super::reads::{Accept, Ranges, Reads};
-use crate::backends::builtin;
-use crate::backends::sandbox::{Document, Interface};
+use super::reads::{Accept, Ranges, Read, Reads};
+use crate::backends::sandbox::Document;
 use crate::base::account::Account;
 use crate::base::content::{Body, Content};
 use crate::base::scheduling::off_thread_if_large;
 use crate::model::cache::Cache;
-use crate::model::text::{Decoder, MediaType, Window, has_controls, image_type};
+use crate::model::text::{Decoder, MediaType, Window, has_controls};
 
 /// A converter needs room for the document, and for what it makes of it.
 const MEMORY_PER_DOCUMENT_BYTE: u64 = 4;
 /// How many documents that came in ranges may be in memory at once.
 const LARGE_DOCUMENTS: usize = 2;
-/// Enough to tell text from other bytes.
-const HEAD_BYTES: usize = 8 << 10;
+/// A longer text is read only a window at a time, and is not searched.
+const MAX_WHOLE_TEXT: u64 = 64 << 20;
 
 /// The reverse of the [`super::Encoder`].
 pub type ContentDecoder = fn(&[u8]) -> Content;
@@ -48,16 +51,6 @@ pub struct TextQuery {
     pub raw: bool,
     /// Overrules what the provider and the operator have declared.
     pub encoding: Option<&'static Encoding>,
-}
-
-/// One content, as far as it is known before its bytes are looked at.
-struct Declared {
-    media_type: MediaType,
-    /// By the caller.
-    asked: Option<&'static Encoding>,
-    /// By the operator, for all of the plugin's bytes.
-    configured: Option<&'static Encoding>,
-    converter: Option<Arc<Plugin>>,
 }
 
 impl Texts {
@@ -84,61 +77,103 @@ impl Texts {
     ) -> Result<Excerpt, ReadError> {
         let read = self.reads.read(account, uri, Accept::WholeOrRanges).await?;
         let declare = |mime_type: Option<&str>| {
-            let (media_type, state) = (MediaType::parse(mime_type), self.plugins.state());
-            let converter = state.converter_for(&media_type.essence, account);
+            let declared = self.declare(&read.plugin, mime_type, Some(account));
             Declared {
-                converter: converter.filter(|_| !query.raw).cloned(),
+                converter: declared.converter.filter(|_| !query.raw),
                 asked: query.encoding,
-                configured: read.plugin.config.encoding(),
-                media_type,
+                ..declared
             }
         };
+        if let Some(ranges) = &read.ranges
+            && let declared = declare(ranges.mime_type.as_deref())
+            && declared.converter.is_none()
+            && declared.text_of(&ranges.head, false).is_some()
+        {
+            let decoder = Decoder::new(&ranges.head, declared.encoding());
+            return ranged::excerpt(ranges, decoder, &query.window).await;
+        }
+        whole::excerpt(self.parts(&read, declare).await?, &query.window)
+    }
+
+    /// With no `account`, any converter will do.
+    fn declare(
+        &self,
+        plugin: &Plugin,
+        mime_type: Option<&str>,
+        account: Option<&Account>,
+    ) -> Declared {
+        let (media_type, state) = (MediaType::parse(mime_type), self.plugins.state());
+        Declared {
+            converter: state.converter_for(&media_type.essence, account).cloned(),
+            asked: None,
+            configured: plugin.config.encoding(),
+            media_type,
+        }
+    }
+
+    async fn parts(
+        &self,
+        read: &Read,
+        declare: impl Fn(Option<&str>) -> Declared,
+    ) -> Result<Vec<Part>, ReadError> {
+        let (mut parts, trail) = (Vec::new(), &mut Trail::default());
         if let Some(ranges) = &read.ranges {
             let declared = declare(ranges.mime_type.as_deref());
-            return self.of_ranges(ranges, declared, query.window).await;
+            parts.push(self.part_from(ranges, declared, trail).await?);
         }
-        let mut parts = Vec::new();
         for encoded in &read.contents {
             let (decode, encoded) = (self.decode, encoded.clone());
             let content = off_thread_if_large(encoded.len(), move || decode(&encoded)).await;
             let declared = declare(content.mime_type.as_deref());
-            parts.push(self.part(content.uri, content.body, declared).await?);
+            parts.push(
+                self.part(content.uri, content.body, declared, trail)
+                    .await?,
+            );
         }
-        whole::excerpt(parts, &query.window)
+        Ok(parts)
     }
 
-    async fn of_ranges(
+    async fn part_from(
         &self,
         ranges: &Ranges,
         declared: Declared,
-        window: Window,
-    ) -> Result<Excerpt, ReadError> {
-        let uri = ranges.uri().to_owned();
+        trail: &mut Trail,
+    ) -> Result<Part, ReadError> {
+        let (uri, size) = (ranges.uri().to_owned(), ranges.size);
+        let largest = (declared.converter.as_ref()).map_or(MAX_WHOLE_TEXT, |converter| {
+            converter.config.limits.memory.get() as u64 / MEMORY_PER_DOCUMENT_BYTE
+        });
         let piece = match &declared.converter {
+            None if declared.text_of(&ranges.head, false).is_none() => {
+                trail.lacked_a_converter |= declared.is_document();
+                declared.opaque(size)
+            }
+            _ if size <= largest => {
+                let _turn = self.large_documents.acquire().await;
+                let body = Body::Blob(ranges.read_all().await?);
+                return self.part(uri, body, declared, trail).await;
+            }
             Some(converter) => {
-                let largest =
-                    converter.config.limits.memory.get() as u64 / MEMORY_PER_DOCUMENT_BYTE;
-                if ranges.size <= largest {
-                    let _turn = self.large_documents.acquire().await;
-                    let body = Body::Blob(ranges.read_all().await?);
-                    return whole::excerpt(vec![self.part(uri, body, declared).await?], &window);
-                }
                 let cause = format!(
-                    "it has {} bytes, and `limits.memory` under [plugins.{}] is enough for {largest}",
-                    ranges.size, converter.id
+                    "it has {size} bytes, and `limits.memory` under [plugins.{}] is enough for {largest}",
+                    converter.id
                 );
                 Piece::unconverted(&cause, declared.has_source(&ranges.head))
             }
-            None if declared.text_of(&ranges.head, false).is_some() => {
-                let decoder = Decoder::new(&ranges.head, declared.encoding());
-                return ranged::excerpt(ranges, decoder, &window).await;
-            }
-            None => declared.opaque(ranges.size),
+            None => Piece::Unconverted(format!(
+                "It has {size} bytes, and the limit is {largest}. `read_resource` reads it in parts."
+            )),
         };
-        whole::excerpt(vec![Part { uri, piece }], &window)
+        Ok(Part { uri, piece })
     }
 
-    async fn part(&self, uri: String, body: Body, declared: Declared) -> Result<Part, ReadError> {
+    async fn part(
+        &self,
+        uri: String,
+        body: Body,
+        declared: Declared,
+        trail: &mut Trail,
+    ) -> Result<Part, ReadError> {
         let piece = match (&declared.converter, body) {
             (Some(converter), body) => {
                 let (bytes, encoding) = match body {
@@ -153,7 +188,11 @@ impl Texts {
                     charset: encoding.map(|encoding| encoding.name().to_owned()),
                 };
                 let config = self.plugins.state().config.clone();
-                match self.conversions.text(converter, document, &config).await? {
+                match self
+                    .conversions
+                    .text(converter, document, &config, trail)
+                    .await?
+                {
                     Ok(text) => Piece::converted(text, &declared.media_type),
                     Err(cause) => Piece::unconverted(&cause, has_source),
                 }
@@ -166,54 +205,12 @@ impl Texts {
             }
             (None, Body::Text(text)) => Piece::Text { text, note: None },
             (None, Body::Blob(bytes)) => {
-                off_thread_if_large(bytes.len(), move || declared.piece(bytes)).await
+                let is_document = declared.is_document();
+                let piece = off_thread_if_large(bytes.len(), move || declared.piece(bytes)).await;
+                trail.lacked_a_converter |= is_document && matches!(piece, Piece::Opaque(_));
+                piece
             }
         };
         Ok(Part { uri, piece })
-    }
-}
-
-impl Declared {
-    fn encoding(&self) -> Option<&'static Encoding> {
-        self.asked.or(self.media_type.charset).or(self.configured)
-    }
-
-    /// Whether `raw` would give something of use, as it does for a misnamed file.
-    fn has_source(&self, bytes: &[u8]) -> bool {
-        let head = &bytes[..bytes.len().min(HEAD_BYTES)];
-        let is_text =
-            !head.is_empty() && !head.starts_with(b"%PDF") && self.text_of(head, false).is_some();
-        is_text || image_type(bytes).is_some()
-    }
-
-    fn piece(&self, bytes: Vec<u8>) -> Piece {
-        if let Some(mime_type) = image_type(&bytes) {
-            return Piece::Image { bytes, mime_type };
-        }
-        match self.text_of(&bytes, true) {
-            Some((text, decoder)) => Piece::decoded(text, &decoder),
-            None => self.opaque(bytes.len() as u64),
-        }
-    }
-
-    /// The text that `bytes` start, if the type says that they are text or they prove to be.
-    fn text_of(&self, bytes: &[u8], are_all: bool) -> Option<(String, Decoder)> {
-        let mut decoder = Decoder::new(bytes, self.encoding());
-        let text = decoder.decode(&bytes[decoder.start()..], are_all);
-        // A log that was truncated in place starts with NULs. Naming its encoding gets past them.
-        let rest = match self.asked {
-            Some(_) => text.trim_start_matches('\0'),
-            None => &text,
-        };
-        let is_text = self.media_type.is_textual() || !(decoder.had_errors || has_controls(rest));
-        is_text.then_some((text, decoder))
-    }
-
-    fn opaque(&self, size: u64) -> Piece {
-        static DOCUMENT_TYPES: LazyLock<Vec<String>> = LazyLock::new(|| {
-            Interface::read(builtin::DOCUMENTS.bytes).map_or(Vec::new(), |it| it.media_types)
-        });
-        let is_document = DOCUMENT_TYPES.contains(&self.media_type.essence);
-        Piece::opaque(&self.media_type, size, is_document)
     }
 }

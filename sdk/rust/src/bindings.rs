@@ -1,7 +1,7 @@
 //! Bindings generated from the contract.
 //!
-//! A component must implement every export of its worlds, so `completion` and `ranges` each have a
-//! world of their own. Imports need no such care: the linker drops those that are never called.
+//! A component must implement every export of its worlds, so each optional interface has a
+//! world of its own. Imports need no such care: the linker drops those that are never called.
 
 #![allow(missing_docs)]
 
@@ -58,5 +58,23 @@ pub mod ranges {
         },
         pub_export_macro: true,
         export_macro_name: "export_ranges",
+    });
+}
+
+pub mod sections {
+    wit_bindgen::generate!({
+        path: "../../wit",
+        inline: "
+            package purvey:sdk;
+            world sections {
+                export purvey:provider/sections@0.1.0;
+            }
+        ",
+        with: {
+            "purvey:provider/types@0.1.0": crate::bindings::types,
+            "purvey:provider/sections@0.1.0": generate,
+        },
+        pub_export_macro: true,
+        export_macro_name: "export_sections",
     });
 }

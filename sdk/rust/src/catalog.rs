@@ -14,6 +14,15 @@ pub struct Catalog {
     pub cache: Option<Cache>,
 }
 
+/// A part of a large catalog.
+#[derive(Debug, Default)]
+pub struct Section {
+    /// Only the first section gives templates and cache metadata. Each URI is in one section.
+    pub catalog: Catalog,
+    /// The names of further sections.
+    pub more: Vec<String>,
+}
+
 /// A resource with a fixed URI.
 #[derive(Clone, Debug)]
 #[must_use]

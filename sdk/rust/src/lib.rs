@@ -38,11 +38,11 @@ mod range;
 mod request;
 
 pub use cache::Cache;
-pub use catalog::{Audience, Catalog, Icon, Resource, Template};
+pub use catalog::{Audience, Catalog, Icon, Resource, Section, Template};
 pub use configuration::configuration;
 pub use content::{Content, Contents, IntoContents, Json};
 pub use error::{Context, Error, Result};
-pub use provider::{Complete, Provider, Ranges};
+pub use provider::{Complete, Provider, Ranges, Sections};
 pub use purvey_sdk_macros::{provider, serializable};
 pub use range::Range;
 pub use request::{Completion, Request, encode_path, encode_segment};
@@ -54,6 +54,7 @@ pub use {serde, serde_json};
 pub mod __private {
     pub use crate::bindings::{
         completion::export_completion, ranges::export_ranges, resources::export_resources,
+        sections::export_sections,
     };
     pub use crate::error::IntoResult;
     pub use crate::provider::{Exported, Instance, suggest};
@@ -64,6 +65,10 @@ pub mod __private {
 
     pub mod ranges {
         pub use crate::bindings::ranges::exports;
+    }
+
+    pub mod sections {
+        pub use crate::bindings::sections::exports;
     }
 
     pub mod resources {

@@ -6,9 +6,10 @@ use std::sync::OnceLock;
 use crate::bindings::completion::exports::purvey::provider::completion;
 use crate::bindings::ranges::exports::purvey::provider::ranges;
 use crate::bindings::resources::exports::purvey::provider::resources;
+use crate::bindings::sections::exports::purvey::provider::sections;
 use crate::bindings::types::{self, Access, ProviderError};
 use crate::error::IntoResult;
-use crate::{Catalog, Completion, Contents, Range, Request, Result};
+use crate::{Catalog, Completion, Contents, Range, Request, Result, Section};
 
 /// A provider written by hand, for URIs that are not known until it runs. Pass it to [`export!`](crate::export).
 pub trait Provider: Sized + 'static {
@@ -61,8 +62,17 @@ pub trait Ranges: Provider {
     fn range(&self, request: &Request, offset: u64, length: u32) -> Result<Option<Range>>;
 }
 
+/// Listing in parts, so that a change to one file does not cost the whole catalog.
+pub trait Sections: Provider {
+    /// The section with this name, or the first one for an empty name.
+    ///
+    /// The host asks again when a file that the call read has changed. If a section depends on
+    /// anything but files, it goes back to [`catalog`](Provider::catalog).
+    fn section(&self, name: &str) -> Result<Section>;
+}
+
 /// Makes a [`Provider`] the component's exports: `export!(Mine)`. If it also implements
-/// [`Complete`] or [`Ranges`], name those too: `export!(Mine, Complete, Ranges)`.
+/// [`Complete`], [`Ranges`] or [`Sections`], name those too: `export!(Mine, Complete, Ranges)`.
 #[macro_export]
 macro_rules! export {
     ($provider:ty) => {
@@ -100,6 +110,9 @@ macro_rules! __export_optional {
     };
     (Ranges, $exports:ident) => {
         $crate::__private::export_ranges!($exports with_types_in $crate::__private::ranges);
+    };
+    (Sections, $exports:ident) => {
+        $crate::__private::export_sections!($exports with_types_in $crate::__private::sections);
     };
 }
 
@@ -177,5 +190,13 @@ impl<P: Instance + Ranges> ranges::Guest for Exported<P> {
     ) -> Result<Option<ranges::Range>, ProviderError> {
         let range = Self::call(|provider| provider.range(&Request(request), offset, length))?;
         Ok(range.map(|range| range.0))
+    }
+}
+
+impl<P: Instance + Sections> sections::Guest for Exported<P> {
+    fn get_section(name: String) -> Result<sections::Section, ProviderError> {
+        let Section { catalog, more } = Self::call(|provider| provider.section(&name))?;
+        let catalog = catalog.into_wit();
+        Ok(sections::Section { catalog, more })
     }
 }

@@ -6,6 +6,7 @@ use wasmtime::Engine;
 use wasmtime::component::Linker;
 use wasmtime_wasi::WasiCtxBuilder;
 
+pub use self::files::OffLimits;
 use super::guest::Guest;
 use super::{Interface, PluginLog, Sandbox};
 use crate::model::config::{Config, PluginConfig};

@@ -10,7 +10,7 @@ use super::{ToolOutput, text_block};
 use crate::base::content::Description;
 use crate::base::text::{Printable, clipped};
 use crate::frontends::mcp::exchange::Exchange;
-use crate::service::{ListQuery, NameFilter};
+use crate::service::{Item, ListQuery, NameFilter};
 
 const DEFAULT_ENTRIES: usize = 100;
 const MAX_ENTRIES: usize = 1000;
@@ -33,12 +33,12 @@ pub fn definition() -> Value {
         "title": "Find resources",
         "description": "Lists the data that you can read here: URI templates first, then \
             resources with their URIs. A template such as `users://{id}` stands for many \
-            resources that are not listed: replace each {variable} to get a URI. Start with \
-            this tool, then pass a URI to `read_resource`.",
+            resources that are not listed: replace each {variable} to get a URI. Pass a URI \
+            to `read_resource`.",
         "inputSchema": {
             "type": "object",
             "properties": {
-                "search": { "type": "string", "description": "Keep entries whose URI, name or description has all of these words, in any case. It does not search inside contents." },
+                "search": { "type": "string", "description": "Keep entries whose URI, name or description has all of these words, in any case. To look inside contents, use the tool `search`." },
                 "cursor": { "type": "string", "description": "From the end of the previous page, to get the next. Keep `search` the same." },
                 "limit": { "type": "integer", "minimum": 1, "maximum": MAX_ENTRIES, "default": DEFAULT_ENTRIES, "description": "Entries on a page." },
             },
@@ -69,7 +69,7 @@ impl Exchange<'_> {
                 },
             );
             let page = page.await.map_err(|error| error.to_string())?;
-            let entries = page.items.iter().map(|item| item.template());
+            let entries = page.items.iter().filter_map(Item::template);
             let lines = entries.map(|template| line(&template.uri_template, &template.about, None));
             section(
                 &mut listing,
@@ -93,7 +93,7 @@ impl Exchange<'_> {
                 },
             );
             let page = page.await.map_err(|error| error.to_string())?;
-            let entries = page.items.iter().map(|item| item.resource());
+            let entries = page.items.iter().filter_map(Item::resource);
             section(
                 &mut listing,
                 "Resources:",
@@ -122,8 +122,9 @@ impl Exchange<'_> {
     }
 }
 
-fn section(listing: &mut String, heading: &str, lines: impl ExactSizeIterator<Item = String>) {
-    if lines.len() > 0 {
+fn section(listing: &mut String, heading: &str, lines: impl Iterator<Item = String>) {
+    let mut lines = lines.peekable();
+    if lines.peek().is_some() {
         listing.extend([heading, "\n"]);
         listing.extend(lines);
         listing.push('\n');

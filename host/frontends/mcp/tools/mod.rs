@@ -3,6 +3,7 @@
 mod arguments;
 mod list;
 mod read;
+mod search;
 
 use std::sync::LazyLock;
 
@@ -17,8 +18,8 @@ use super::reply::ResultWriter;
 /// Content blocks, or a failure in words that the model can act on.
 type ToolOutput = Result<Vec<Value>, String>;
 
-static DEFINITIONS: LazyLock<[Value; 2]> = LazyLock::new(|| {
-    [list::definition(), read::definition()].map(|mut tool| {
+static DEFINITIONS: LazyLock<[Value; 3]> = LazyLock::new(|| {
+    [list::definition(), read::definition(), search::definition()].map(|mut tool| {
         tool["annotations"] = json!({ "readOnlyHint": true, "destructiveHint": false, "idempotentHint": true, "openWorldHint": false });
         tool
     })
@@ -40,13 +41,14 @@ impl Exchange<'_> {
             .find(|tool| tool["name"] == name)
             .ok_or_else(|| {
                 RpcError::invalid_params(
-                    "Unknown tool; the tools are `list_resources` and `read_resource`",
+                    "Unknown tool; the tools are `search`, `list_resources` and `read_resource`",
                 )
             })?;
         let arguments = Arguments::new(params.arguments.as_deref(), &tool["inputSchema"]);
         let run = async {
             match name {
                 "list_resources" => self.list_tool(arguments.parse()?).await,
+                "search" => self.search_tool(arguments.parse()?).await,
                 _ => self.read_tool(arguments.parse()?).await,
             }
         };

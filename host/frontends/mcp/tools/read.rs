@@ -37,7 +37,7 @@ pub fn definition() -> Value {
         "inputSchema": {
             "type": "object",
             "properties": {
-                "uri": { "type": "string", "description": "From `list_resources`, from another resource, or a template with its variables filled in." },
+                "uri": { "type": "string", "description": "From `search` or `list_resources`, from another resource, or a template with its variables filled in." },
                 "line": { "type": "integer", "description": "The line to start at, from 1. If negative, from the end: -50 gives the last 50 lines." },
                 "lines": { "type": "integer", "minimum": 1, "description": "The most lines to return." },
                 "offset": { "type": "integer", "minimum": 0, "default": 0, "description": "Characters to skip, from the start of `line` if that is given." },

@@ -132,8 +132,7 @@ impl Folded {
         let starts = Starts::of(templates.iter().map(|(_, template)| template.prefix()));
 
         let mut fixed = HashMap::<_, Vec<_>>::default();
-        for id in router.listed.values() {
-            let listed = &router.catalog(id.plugin).resources[id.index];
+        for listed in router.listed.iter() {
             if listed.template.is_none() {
                 let path = folded(listed.uri.as_str()).trim_end_matches('/').to_owned();
                 if starts.templates_around(&path) > 0 {

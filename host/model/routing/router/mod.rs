@@ -1,7 +1,9 @@
 //! The routes of all plugins, and who owns which URI.
 
+mod listed;
 mod lookalikes;
 mod overlap;
+mod patch;
 mod query;
 
 use std::cmp::Reverse;
@@ -9,14 +11,14 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use self::listed::{ListedRoute, ListedRoutes};
 use self::lookalikes::Folded;
-use super::spelling::composed;
 use super::template_set::TemplateSet;
 use super::{Catalog, CatalogTemplate, Listed, Template, Uri};
 use crate::base::content::Request;
 
 /// What one plugin asks to serve.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Mount {
     pub id: String,
     /// The prefixes that the operator confined it to and reserved for it.
@@ -26,6 +28,7 @@ pub struct Mount {
 }
 
 /// Plugins are known by their position among the mounts.
+#[derive(Clone)]
 pub struct Router {
     mounts: Vec<Mount>,
     refusals: Vec<Option<String>>,
@@ -33,14 +36,11 @@ pub struct Router {
     owners: HashMap<Box<str>, Vec<usize>>,
     /// Longest first.
     prefix_lengths: Vec<usize>,
-    /// By normal URI, and by relaxed URI where that is free.
-    listed: HashMap<Box<str>, EntryId>,
-    /// The listed URIs that have accents, by their composed form.
-    accented: HashMap<String, EntryId>,
+    listed: ListedRoutes,
     /// Best first.
     templates: Vec<EntryId>,
-    template_set: TemplateSet,
-    folded: Folded,
+    template_set: Arc<TemplateSet>,
+    folded: Arc<Folded>,
 }
 
 #[derive(Debug)]
@@ -51,7 +51,7 @@ pub struct Route {
     is_listed: bool,
 }
 
-/// A resource or a template in a plugin's catalog.
+/// A template in a plugin's catalog.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct EntryId {
     plugin: usize,
@@ -76,11 +76,10 @@ impl Router {
             mounts,
             owners,
             prefix_lengths,
-            listed: HashMap::default(),
-            accented: HashMap::default(),
-            folded: Folded::default(),
+            listed: ListedRoutes::default(),
+            folded: Arc::default(),
             templates: Vec::new(),
-            template_set: TemplateSet::new([]),
+            template_set: TemplateSet::new([]).into(),
         };
         for plugin in 0..router.mounts.len() {
             router.admit(plugin);
@@ -89,9 +88,9 @@ impl Router {
         templates
             .sort_by_cached_key(|id| Reverse(router.template(*id).template.literal_characters()));
         router.template_set =
-            TemplateSet::new(templates.iter().map(|id| &router.template(*id).template));
+            TemplateSet::new(templates.iter().map(|id| &router.template(*id).template)).into();
         router.templates = templates;
-        router.folded = Folded::of(&router);
+        router.folded = Folded::of(&router).into();
         router
     }
 
@@ -115,7 +114,7 @@ impl Router {
             let mut ranks = self.template_set.candidates(uri.as_str()).into_iter();
             ranks.find_map(|rank| self.route_template(self.templates[rank], uri))
         };
-        let by_other_accents = || Some(self.route_to(*self.accented.get(&composed(uri)?)?));
+        let by_other_accents = || Some(self.route_to(self.listed.with_other_accents(uri)?));
         (self.route_listed(uri))
             .or_else(by_template)
             .or_else(by_other_accents)
@@ -161,20 +160,20 @@ impl Router {
     /// Whether the plugin lists anything in the same folder as `uri`.
     pub fn lists_beside(&self, plugin: usize, uri: &Uri) -> bool {
         let catalog = self.mounts[plugin].catalog.as_ref();
-        catalog.is_some_and(|catalog| !catalog.starting_with(uri.folder()).is_empty())
+        catalog.is_some_and(|catalog| catalog.starting_with(uri.folder()).next().is_some())
     }
 
     fn route_listed(&self, uri: &Uri) -> Option<Route> {
-        Some(self.route_to(self.find_listed(uri)?))
+        Some(self.route_to(self.listed.find(uri)?))
     }
 
-    fn route_to(&self, EntryId { plugin, index }: EntryId) -> Route {
-        let catalog = self.catalog(plugin);
+    fn route_to(&self, route: &ListedRoute) -> Route {
+        let (plugin, catalog) = (route.plugin, self.catalog(route.plugin));
         let Listed {
             uri,
             resource,
             template,
-        } = &catalog.resources[index];
+        } = &*route.listed;
         let entry = template.map(|index| &catalog.templates[index]);
         let variables = entry.and_then(|entry| entry.template.variables(uri));
         let template_type = entry.and_then(|entry| entry.offered.about.mime_type.as_ref());
@@ -227,11 +226,6 @@ impl Router {
         self.route_listed(&folder)
     }
 
-    fn find_listed(&self, uri: &Uri) -> Option<EntryId> {
-        let exact = self.listed.get(uri.as_str());
-        exact.or_else(|| self.listed.get(&*uri.relaxed())).copied()
-    }
-
     fn admit(&mut self, plugin: usize) {
         let Some(catalog) = self.mounts[plugin].catalog.clone() else {
             return;
@@ -240,40 +234,12 @@ impl Router {
         if self.refusals[plugin].is_some() {
             return;
         }
-        let served: Vec<_> = self.served(plugin).collect();
-        self.listed.reserve(served.len());
-        for relax in [false, true] {
-            for &index in &served {
-                let uri = &catalog.resources[index].uri;
-                let key = if relax {
-                    uri.relaxed()
-                } else {
-                    uri.as_str().into()
-                };
-                if !relax || key != uri.as_str() {
-                    self.listed
-                        .entry(key.into())
-                        .or_insert(EntryId { plugin, index });
-                }
-            }
-        }
-        for index in served {
-            if let Some(key) = composed(&catalog.resources[index].uri) {
-                self.accented
-                    .entry(key)
-                    .or_insert(EntryId { plugin, index });
-            }
-        }
+        let served: Vec<_> = (catalog.resources.iter())
+            .filter(|(_, listed)| self.may_serve(plugin, &listed.uri))
+            .collect();
+        self.listed.add(plugin, &served);
         let templates = (0..catalog.templates.len()).map(|index| EntryId { plugin, index });
         self.templates.extend(templates);
-    }
-
-    /// The positions of the plugin's listed URIs that are its to serve.
-    fn served(&self, plugin: usize) -> impl Iterator<Item = usize> {
-        let resources = self.catalog(plugin).resources.iter().enumerate();
-        resources
-            .filter(move |(_, listed)| self.may_serve(plugin, &listed.uri))
-            .map(|(index, _)| index)
     }
 
     fn template(&self, id: EntryId) -> &CatalogTemplate {

@@ -37,10 +37,9 @@ impl Router {
         let rivals = (0..plugin).filter(is_unconfined).filter(is_admitted);
         let mut rivals = rivals.filter(|_| is_unconfined(&plugin));
         let same_listed = || {
-            self.served(plugin).find_map(|index| {
-                let uri = &self.catalog(plugin).resources[index].uri;
-                Some((uri.as_str(), self.find_listed(uri)?.plugin))
-            })
+            (self.catalog(plugin).resources().map(|listed| &listed.uri))
+                .filter(|uri| self.may_serve(plugin, uri))
+                .find_map(|uri| Some((uri.as_str(), self.listed.find(uri)?.plugin)))
         };
         rivals.clone().next()?;
         same_listed().or_else(|| {
@@ -57,13 +56,10 @@ impl Router {
     /// A URI that `lister` lists and a template of `other` matches.
     fn listed_under_template(&self, lister: usize, other: usize) -> Option<&str> {
         self.catalog(other).templates.iter().find_map(|entry| {
-            (self
-                .catalog(lister)
-                .starting_with(entry.template.prefix())
-                .iter())
-            .map(|listed| &listed.uri)
-            .find(|uri| self.owners(uri).is_empty() && entry.template.variables(uri).is_some())
-            .map(Uri::as_str)
+            (self.catalog(lister).starting_with(entry.template.prefix()))
+                .map(|listed| &listed.uri)
+                .find(|uri| self.owners(uri).is_empty() && entry.template.variables(uri).is_some())
+                .map(Uri::as_str)
         })
     }
 

@@ -14,7 +14,7 @@ use wasmtime::error::Context;
 use wasmtime_wasi::FsPerms;
 
 use self::descriptors::Descriptors;
-use self::off_limits::OffLimits;
+pub use self::off_limits::OffLimits;
 use super::{Builder, Capability, Guest, Setup, Want};
 use crate::model::config::{Config, PluginConfig};
 use crate::model::inputs::{Files, Recorder};

@@ -43,12 +43,13 @@ impl OffLimits {
             return Self::default();
         }
         let keys = config.auth.jwt.iter().flat_map(|jwt| &jwt.jwks_file);
+        let caches = [config.converted_folder(), config.index_folder()];
         let (reserved, name_prefixes) = reserved(plugin, config);
         let paths = [config.path.clone(), staging_path(&config.path)]
             .into_iter()
             .chain(keys.map(|file| config.resolve(file)))
             .chain(cache_folder())
-            .chain(config.converted_folder())
+            .chain(caches.into_iter().flatten().map(|(folder, _)| folder))
             .chain(reserved)
             .chain(restricted_folders(plugin, config));
         let databases = (config.plugins.values())

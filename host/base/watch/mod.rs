@@ -1,11 +1,14 @@
 //! Wakes tasks when something in the folders that they care about may have changed.
 //!
-//! A wake-up is only a hint to look again: freshness never depends on one. Folders are
+//! A wake-up is only a hint to look again. A [`Journal`] also says where to look. Folders are
 //! watched, not files, because editors and deployments replace files by renaming.
+
+mod journal;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use foldhash::HashMap;
@@ -14,6 +17,7 @@ use notify::{Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode,
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
+pub use self::journal::{Events, Journal};
 use crate::base::unix::{FileId, Stamp};
 
 /// For folders that the system will not watch, as when its limit on watches is reached.
@@ -24,18 +28,25 @@ const REPORTS_CLOSING: bool = cfg!(target_os = "linux");
 #[derive(Default)]
 pub struct Watcher {
     /// Started on first use. Its thread delivers events while `watch` waits for it,
-    /// so it has a lock apart from `listeners`.
+    /// so it has a lock apart from `folders`.
     system: Mutex<System>,
-    listeners: Arc<Mutex<Listeners>>,
+    folders: Arc<Mutex<Folders>>,
 }
 
 /// Stops watching when it is dropped.
 pub struct Watch {
     watcher: Arc<Watcher>,
-    id: usize,
-    folders: Vec<PathBuf>,
-    wake: Arc<Notify>,
-    must_poll: bool,
+    folders: HashSet<PathBuf>,
+    listener: Arc<Listener>,
+}
+
+/// The end of a watch that events arrive at.
+#[derive(Default)]
+pub struct Listener {
+    wake: Notify,
+    must_poll: AtomicBool,
+    /// Only for a [`Journal`].
+    events: Option<Mutex<Events>>,
 }
 
 #[derive(Default)]
@@ -44,11 +55,11 @@ struct System {
     has_warned: bool,
 }
 
-type Listeners = HashMap<PathBuf, Folder>;
+type Folders = HashMap<PathBuf, Folder>;
 
 #[derive(Default)]
 struct Folder {
-    wakes: HashMap<usize, Arc<Notify>>,
+    listeners: HashMap<usize, Arc<Listener>>,
     /// A watch sticks to the inode, so a folder that was replaced needs a new one.
     watched_inode: Option<FileId>,
     /// The files that were written to, and not closed since.
@@ -58,36 +69,12 @@ struct Folder {
 impl Watcher {
     /// Blocks while the system sets up each watch.
     pub fn watch(self: &Arc<Self>, folders: impl IntoIterator<Item = PathBuf>) -> Watch {
+        let mut watch = Watch::new(self.clone(), Listener::default());
         // The system reports a folder under one name, however many lead to it.
-        let real: HashSet<_> = folders
-            .into_iter()
-            .filter_map(|f| f.canonicalize().ok())
-            .collect();
-        let wake = Arc::new(Notify::new());
-        let id = Arc::as_ptr(&wake) as usize;
-        let mut must_poll = false;
-        for folder in &real {
-            let mut system = self.system.lock();
-            self.listeners
-                .lock()
-                .entry(folder.clone())
-                .or_default()
-                .wakes
-                .insert(id, wake.clone());
-            if let Err(error) = system.ensure_watched(folder, &self.listeners) {
-                must_poll = true;
-                if !std::mem::replace(&mut system.has_warned, true) {
-                    tracing::warn!("some folders cannot be watched, and are polled: {error}");
-                }
-            }
+        for folder in folders.into_iter().flat_map(|it| it.canonicalize()) {
+            watch.add(folder);
         }
-        Watch {
-            watcher: self.clone(),
-            id,
-            folders: real.into_iter().collect(),
-            wake,
-            must_poll,
-        }
+        watch
     }
 
     /// Whether `file`, in a folder that is watched, has a writer who is not done. False where
@@ -100,21 +87,21 @@ impl Watcher {
         if !stamp.was_last_written() {
             return false;
         }
-        let listeners = self.listeners.lock();
-        let folder = file.parent().and_then(|folder| listeners.get(folder));
+        let folders = self.folders.lock();
+        let folder = file.parent().and_then(|folder| folders.get(folder));
         folder.is_some_and(|folder| folder.being_written.contains(&file))
     }
 
-    fn release(&self, id: usize, folder: &Path) {
+    fn release(&self, listener: &Arc<Listener>, folder: &Path) {
         let mut system = self.system.lock();
-        let mut listeners = self.listeners.lock();
-        let Some(remaining) = listeners.get_mut(folder) else {
+        let mut folders = self.folders.lock();
+        let Some(remaining) = folders.get_mut(folder) else {
             return;
         };
-        remaining.wakes.remove(&id);
-        if remaining.wakes.is_empty() {
-            listeners.remove(folder);
-            drop(listeners);
+        remaining.listeners.remove(&listener.id());
+        if remaining.listeners.is_empty() {
+            folders.remove(folder);
+            drop(folders);
             system.unwatch(folder);
         }
     }
@@ -123,30 +110,68 @@ impl Watcher {
 impl Watch {
     /// Returns at once if there was an event since the last call.
     pub async fn woken(&self) {
-        match self.must_poll {
-            true => drop(tokio::time::timeout(POLL_INTERVAL, self.wake.notified()).await),
-            false => self.wake.notified().await,
+        self.listener.woken().await;
+    }
+
+    fn new(watcher: Arc<Watcher>, listener: Listener) -> Self {
+        Self {
+            watcher,
+            folders: HashSet::new(),
+            listener: listener.into(),
         }
+    }
+
+    /// Takes a folder's real path. False if the system will not watch it.
+    fn add(&mut self, folder: PathBuf) -> bool {
+        let Watcher { system, folders } = &*self.watcher;
+        let mut system = system.lock();
+        {
+            let mut folders = folders.lock();
+            let entry = folders.entry(folder.clone()).or_default();
+            (entry.listeners).insert(self.listener.id(), self.listener.clone());
+        }
+        // Renaming a folder ends the watches beneath it too, and a journal must not miss that.
+        let renews = self.listener.events.is_some();
+        let outcome = system.ensure_watched(&folder, folders, renews);
+        self.folders.insert(folder);
+        if let Err(error) = &outcome {
+            self.listener.must_poll.store(true, Relaxed);
+            if !std::mem::replace(&mut system.has_warned, true) {
+                tracing::warn!("some folders cannot be watched, and are polled: {error}");
+            }
+        }
+        outcome.is_ok()
     }
 }
 
 impl Drop for Watch {
     fn drop(&mut self) {
-        let (watcher, id, folders) = (
-            self.watcher.clone(),
-            self.id,
-            std::mem::take(&mut self.folders),
-        );
-        // The allocation is the id, so it must outlive the release.
-        let wake = self.wake.clone();
+        let (watcher, listener) = (self.watcher.clone(), self.listener.clone());
+        let folders = std::mem::take(&mut self.folders);
         if let (false, Ok(runtime)) = (folders.is_empty(), tokio::runtime::Handle::try_current()) {
             runtime.spawn_blocking(move || {
-                folders
-                    .iter()
-                    .for_each(|folder| watcher.release(id, folder));
-                drop(wake);
+                (folders.iter()).for_each(|folder| watcher.release(&listener, folder));
             });
         }
+    }
+}
+
+impl Listener {
+    /// Returns at once if there was an event since the last call.
+    pub async fn woken(&self) {
+        match self.must_poll.load(Relaxed) {
+            true => drop(tokio::time::timeout(POLL_INTERVAL, self.wake.notified()).await),
+            false => self.wake.notified().await,
+        }
+    }
+
+    fn id(self: &Arc<Self>) -> usize {
+        Arc::as_ptr(self) as usize
+    }
+
+    fn tell(&self, note: impl Fn(&mut Events)) {
+        self.events.iter().for_each(|it| note(&mut it.lock()));
+        self.wake.notify_one();
     }
 }
 
@@ -154,43 +179,37 @@ impl System {
     fn ensure_watched(
         &mut self,
         folder: &Path,
-        listeners: &Arc<Mutex<Listeners>>,
+        folders: &Arc<Mutex<Folders>>,
+        renews: bool,
     ) -> notify::Result<()> {
         let inode = Stamp::of(&folder.metadata()?).id();
         let note = |inode| {
-            let mut listeners = listeners.lock();
+            let mut folders = folders.lock();
             std::mem::replace(
-                &mut listeners
-                    .entry(folder.to_owned())
-                    .or_default()
-                    .watched_inode,
+                &mut folders.entry(folder.to_owned()).or_default().watched_inode,
                 inode,
             )
         };
         match note(Some(inode)) {
-            Some(watched) if watched == inode => return Ok(()),
-            Some(_) => self.unwatch(folder),
-            None => {}
+            Some(watched) if watched != inode => self.unwatch(folder),
+            Some(_) if !renews => return Ok(()),
+            _ => {}
         }
-        self.add_watch(folder, listeners).inspect_err(|_| {
+        self.add_watch(folder, folders).inspect_err(|_| {
             note(None);
         })
     }
 
-    fn add_watch(
-        &mut self,
-        folder: &Path,
-        listeners: &Arc<Mutex<Listeners>>,
-    ) -> notify::Result<()> {
+    fn add_watch(&mut self, folder: &Path, folders: &Arc<Mutex<Folders>>) -> notify::Result<()> {
         let watcher = match &mut self.watcher {
             Some(watcher) => watcher,
             empty => {
-                let listeners = listeners.clone();
+                let folders = folders.clone();
                 // Without the mask, each read of a file would be an event too.
                 let kinds = EventKindMask::CORE | EventKindMask::ACCESS_CLOSE;
                 let changes = notify::Config::default().with_event_kinds(kinds);
                 empty.insert(RecommendedWatcher::new(
-                    move |event| wake(&mut listeners.lock(), event),
+                    move |event| wake(&mut folders.lock(), event),
                     changes,
                 )?)
             }
@@ -222,18 +241,17 @@ impl Folder {
     }
 }
 
-fn wake(listeners: &mut Listeners, event: notify::Result<Event>) {
-    let wake_all = |folder: &Folder| folder.wakes.values().for_each(|wake| wake.notify_one());
+fn wake(folders: &mut Folders, event: notify::Result<Event>) {
     let Some(event) = event.ok().filter(|event| !event.need_rescan()) else {
         // Events were lost, and a closing may be among them.
-        for folder in listeners.values_mut() {
+        for folder in folders.values_mut() {
             folder.being_written.clear();
-            wake_all(folder);
+            (folder.listeners.values()).for_each(|listener| listener.tell(Events::lose));
         }
         return;
     };
     for path in &event.paths {
-        let parent = path.parent().and_then(|folder| listeners.get_mut(folder));
+        let parent = path.parent().and_then(|folder| folders.get_mut(folder));
         let has_ended_writing = parent.is_some_and(|folder| folder.track_writing(path, event.kind));
         if event.kind.is_access() && !has_ended_writing {
             continue;
@@ -243,12 +261,13 @@ fn wake(listeners: &mut Listeners, event: notify::Result<Event>) {
             event.kind,
             EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_))
         );
-        if let Some(folder) = listeners.get_mut(path).filter(|_| is_gone) {
+        if let Some(folder) = folders.get_mut(path).filter(|_| is_gone) {
             folder.watched_inode = None;
         }
         path.ancestors()
             .take(2)
-            .filter_map(|folder| listeners.get(folder))
-            .for_each(wake_all);
+            .filter_map(|folder| folders.get(folder))
+            .flat_map(|folder| folder.listeners.values())
+            .for_each(|listener| listener.tell(|events| events.note(path, is_gone)));
     }
 }
