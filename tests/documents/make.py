@@ -202,6 +202,28 @@ def white_label() -> None:
     canvas.save()
 
 
+def tight_line() -> None:
+    """As TeX sets it: gaps for spaces, in a font whose glyph 32 is something wide."""
+    words = "Packages trickle down to testing after some days".split()
+    text = "BT /F 10 Tf 72 700 Td [" + " -170 ".join(f"({w})" for w in words) + "] TJ ET"
+    widths = " ".join(["900", "280"] + ["500"] * 93)
+    objects = [
+        "<< /Type /Catalog /Pages 2 0 R >>",
+        "<< /Type /Pages /Kids [3 0 R] /Count 1 >>",
+        "<< /Type /Page /Parent 2 0 R /MediaBox [0 0 595 842] /Contents 4 0 R"
+        " /Resources << /Font << /F 5 0 R >> >> >>",
+        f"<< /Length {len(text)} >>\nstream\n{text}\nendstream",
+        "<< /Type /Font /Subtype /Type1 /BaseFont /Serif /Encoding /WinAnsiEncoding"
+        f" /FirstChar 32 /LastChar 126 /Widths [{widths}] >>",
+    ]
+    body, table = "%PDF-1.4\n", "xref\n0 6\n0000000000 65535 f \n"
+    for number, content in enumerate(objects, 1):
+        table += f"{len(body):010} 00000 n \n"
+        body += f"{number} 0 obj\n{content}\nendobj\n"
+    end = f"trailer\n<< /Size 6 /Root 1 0 R >>\nstartxref\n{len(body)}\n%%EOF\n"
+    Path("tight-line.pdf").write_text(body + table + end)
+
+
 def right_to_left() -> None:
     pdfmetrics.registerFont(ttfonts.TTFont("DejaVu", "DejaVuSans.ttf"))
     canvas = Canvas("hebrew.pdf", invariant=True, initialFontName="DejaVu")
@@ -308,6 +330,7 @@ if __name__ == "__main__":
     pdfs()
     scans()
     white_label()
+    tight_line()
     right_to_left()
     pages_and_book()
     notebook()

@@ -1,6 +1,7 @@
 //! PDF, page by page.
 
 mod direction;
+mod spacing;
 mod streams;
 mod withheld;
 
@@ -25,7 +26,8 @@ pub fn convert(document: &[u8]) -> Result<Markdown> {
     if streams.have_white_text_in_forms() {
         text.note("white text, as on a coloured box in a figure, may be missing");
     }
-    drop(streams);
+    let mended = spacing::mended(streams.into_document());
+    let document = mended.as_deref().unwrap_or(document);
 
     let extracted = pdf_inspector::extract_pages_markdown_mem(document, None)?;
     let pages = withheld::recover(document, extracted.pages)?;

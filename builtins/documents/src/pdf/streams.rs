@@ -38,6 +38,10 @@ impl Streams {
         contents.any(|content| shows_white_text(&content))
     }
 
+    pub fn into_document(self) -> Document {
+        self.0
+    }
+
     fn iter(&self) -> impl Iterator<Item = &Stream> {
         self.0
             .objects
