@@ -83,3 +83,24 @@ async fn the_operator_sees_searches_their_reads_and_the_index() {
     assert_contains(&metrics, "purvey_index_resources{plugin=\"d\"} 3");
     assert_contains(&metrics, "purvey_index_backlog{plugin=\"d\"} 0");
 }
+
+#[tokio::test]
+async fn a_check_that_fails_tells_nothing_of_its_resources_words() {
+    let listed = "configuration.resources = [{ uri = 'test://check-error', text = 'with acme' }]";
+    let project = Project::new(&fixture("test", listed));
+    let client = project.stdio(&[]);
+    let reply = client.search(json!({ "query": "acme" })).await;
+    assert_contains(&reply, "`test` is unavailable");
+    assert_eq!(reply, client.search(json!({ "query": "globex" })).await);
+}
+
+#[tokio::test]
+async fn a_restricted_file_that_is_read_in_ranges_is_found_and_follows_its_edits() {
+    let project = project("{ '/board/' = ['staff'] }\nlimits.result = '4 KiB'");
+    let server = project.serve().await;
+    for word in ["merger", "picnic"] {
+        project.write("data/board/log", "quiet\n".repeat(5000) + word);
+        assert_eq!(found(&server.client_as("ada"), word).await, ["board/log"]);
+        assert!(found(&server.client_as("eve"), word).await.is_empty());
+    }
+}

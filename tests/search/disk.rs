@@ -177,3 +177,16 @@ async fn what_a_source_no_longer_has_leaves_the_disk() {
     let _client = project.stdio(&[]);
     until_stored(&project, 2).await;
 }
+
+#[tokio::test]
+async fn a_write_through_a_new_hard_link_is_found_under_both_names() {
+    let project = project(&[("a", "")]);
+    project.write_many("data/many");
+    settle().await;
+    let client = project.stdio(&[]);
+    until_stored(&project, 2102).await;
+    assert!(found(&client, "needle").await.is_empty());
+    fs::hard_link(project.path("data/a"), project.path("data/many/3/b")).unwrap();
+    project.write("data/many/3/b", "needle");
+    assert_eq!(found(&client, "needle").await, ["a", "many/3/b"]);
+}

@@ -197,3 +197,21 @@ fn the_command_prints_as_grep_does() {
         "nothing was found",
     );
 }
+
+#[tokio::test]
+async fn a_section_is_shown_rather_than_its_entry_in_the_contents() {
+    let contents = "Orphaning a package ... 12\n".repeat(3);
+    let section = "An orphan\n\n# Orphaning a package\n\nTo orphan a package, say so.\n";
+    let project = project(&[(
+        "guide",
+        &(contents + section + &"null package\n".repeat(30)),
+    )]);
+    let client = project.stdio(&[]);
+    let reply = client.search(json!({ "query": "orphan a package" })).await;
+    assert_contains(&reply, "6: # Orphaning a package\n8: To orphan");
+    assert!(!reply.contains("..."), "{reply}");
+    let reply = client
+        .search(json!({ "query": "null", "within": "file:///d/guide" }))
+        .await;
+    assert_contains(&reply, "[and 10 more]\n\n[Those are the best lines.");
+}

@@ -179,3 +179,34 @@ async fn search_can_be_turned_off_and_a_source_that_is_down_is_named() {
     };
     eventually("its index is gone", async || indexes() == 0).await;
 }
+
+#[tokio::test]
+async fn a_text_that_does_not_decode_is_owned_up_to_until_its_encoding_is_named() {
+    let project = project(&[]);
+    project.write("data/a.txt", b"M\xfcnchen");
+    let reply = project
+        .stdio(&[])
+        .search(json!({ "query": "München" }))
+        .await;
+    assert_contains(
+        &reply,
+        "file:///d/a.txt was searched only in part. It does not decode",
+    );
+    project.write("plugins.toml", config("configuration.encoding = 'latin1'"));
+    assert_eq!(found(&project.stdio(&[]), "München").await, ["a.txt"]);
+}
+
+#[tokio::test]
+async fn a_new_title_is_found_while_its_neighbour_in_memory_goes() {
+    let project = Project::new(&fixture("test", "configuration.more = '/data/more'"));
+    let entry = |uri, title| json!({ "uri": uri, "template": "action", "title": title });
+    let (large, small) = ("test://repeat/600000?with=x+&tag=t", "test://say/a?tag=t");
+    let client = project.stdio(&[]);
+    for (title, others) in [("first", vec![entry(large, "")]), ("second", Vec::new())] {
+        let resources = [others, vec![entry(small, title)]].concat();
+        project.replace("data/more", json!({ "resources": resources }).to_string());
+        for _ in 0..3 {
+            assert_contains(&client.search(json!({ "query": title })).await, small);
+        }
+    }
+}

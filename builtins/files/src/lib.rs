@@ -88,12 +88,7 @@ impl Provider for Files {
         };
         let path = request.variable("path").unwrap_or_default();
         let tree = self.tree(&grant, Viewer::Caller);
-        // The caller has passed `allows`. Asking nothing more lets all readers share one result.
-        let node = match self.tree(&grant, Viewer::ReaderOf(path)).find(path) {
-            file @ Ok(Some(Node::File { .. })) => file,
-            _ => tree.find(path),
-        };
-        let content = match node.context(request.uri())? {
+        let content = match self.find(&grant, path).context(request.uri())? {
             None => return Ok(None),
             Some(Node::Folder(folder)) => listing(&grant, &tree, &folder).context(request.uri())?,
             Some(Node::File { real_path, stat }) => {
@@ -151,7 +146,7 @@ impl Ranges for Files {
         let (Some(grant), Some(path)) = (requested_grant(request), request.variable("path")) else {
             return Ok(None);
         };
-        let node = self.tree(&grant, Viewer::Caller).find(path);
+        let node = self.find(&grant, path);
         let Some(Node::File { real_path, stat }) = node.context(request.uri())? else {
             return Ok(None);
         };
@@ -225,6 +220,15 @@ impl Files {
 
     fn tree<'a>(&'a self, grant: &'a Grant, viewer: Viewer<'a>) -> Tree<'a> {
         Tree::new(grant, &self.rules, &self.roles, viewer)
+    }
+
+    /// For a caller who has passed `allows`. Asking nothing more lets all readers of a file share
+    /// one result, and lets the host index it.
+    fn find(&self, grant: &Grant, path: &str) -> disk::Result<Option<Node>> {
+        match self.tree(grant, Viewer::ReaderOf(path)).find(path) {
+            file @ Ok(Some(Node::File { .. })) => file,
+            _ => self.tree(grant, Viewer::Caller).find(path),
+        }
     }
 
     fn max_whole(&self) -> u64 {

@@ -163,11 +163,12 @@ impl Provider {
         offset: u64,
         length: u32,
         account: &Arc<Account>,
+        recorder: Option<&Recorder>,
     ) -> Result<Option<Range>, Failure> {
         let Some(export) = &self.component.get_range else {
             return Ok(None);
         };
-        let recorder = self.runner.context.recorder();
+        let recorder = (recorder.cloned()).unwrap_or_else(|| self.runner.context.recorder());
         let arguments = (bindings::request(request), offset, length);
         let call = self.call_new(export, arguments, Limit::Result, account, &recorder);
         let (found, _): (Option<bindings::Range>, _) = call.await?;

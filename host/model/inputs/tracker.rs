@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 use super::files::{FEW_FILES, is_root};
 use super::{Depth, Seen};
 use crate::base::unix::links::folders_around;
-use crate::base::unix::{FileType, Stamp};
+use crate::base::unix::{FileId, FileType, Stamp};
 use crate::base::watch::{Events, Journal, Listener, Watcher};
 
 /// No event tells of a new mount, or of a write through a new hard link from outside.
@@ -30,6 +30,8 @@ pub struct Tracker<K> {
     spellings: HashMap<PathBuf, SmallVec<[PathBuf; 1]>>,
     /// The paths that can change without an event. As in `Files`, a final slash matters.
     polled: HashSet<OsString>,
+    /// The files that events have shown to have several names.
+    linked: HashSet<FileId>,
     names: usize,
     tickets: Tickets<K>,
     last_sweep: Instant,
@@ -66,6 +68,7 @@ impl<K: Clone + Eq + Hash> Tracker<K> {
             folders: HashMap::default(),
             spellings: HashMap::default(),
             polled: HashSet::default(),
+            linked: HashSet::default(),
             names: 0,
             tickets: Tickets {
                 keys: HashMap::default(),
@@ -100,7 +103,11 @@ impl<K: Clone + Eq + Hash> Tracker<K> {
     /// The keys that any write so far has outdated. They are no longer followed.
     pub fn changed(&mut self) -> HashSet<K> {
         let events = (self.journal.as_mut()).map_or_else(Events::default, Journal::take);
+        let mut has_new_link = false;
         for (path, is_gone) in &events.touched {
+            // No event names the file that a new hard link leads to.
+            let linked = Stamp::of_name(path).filter(Stamp::has_other_names);
+            has_new_link |= linked.is_some_and(|stamp| self.linked.insert(stamp.id()));
             self.touch(path, *is_gone);
         }
         if events.are_incomplete {
@@ -108,7 +115,10 @@ impl<K: Clone + Eq + Hash> Tracker<K> {
             folders.iter().for_each(|folder| self.watch(folder));
         }
         let is_due = self.next_sweep().is_none_or(|due| due <= Instant::now());
-        let suspects: Vec<_> = if is_due || events.are_incomplete {
+        if is_due {
+            self.linked.clear();
+        }
+        let suspects: Vec<_> = if is_due || has_new_link || events.are_incomplete {
             self.last_sweep = Instant::now();
             let folders = self.folders.iter();
             let paths = folders.flat_map(|(path, it)| it.names.keys().map(|n| path.join(&**n)));

@@ -14,6 +14,12 @@ const PASSAGE_BYTES: usize = 200;
 const KEPT_PASSAGES: usize = 512;
 /// What a term is worth in a second line.
 const REPEAT_WEIGHT: f32 = 0.1;
+/// A line is the more likely to be the place if the text goes on about the same.
+const SEQUEL_BYTES: usize = 600;
+const SEQUEL_WEIGHT: f32 = 0.3;
+const HEADING_WEIGHT: f32 = 1.3;
+/// An entry in a table of contents has the words of a heading, and none of its answer.
+const CONTENTS_WEIGHT: f32 = 0.3;
 
 pub struct Passages<'a> {
     query: &'a Query,
@@ -30,6 +36,8 @@ struct Passage {
     start: usize,
     terms: TermSet,
     has_phrase: bool,
+    /// Multiplies the worth of its terms.
+    promise: f32,
 }
 
 /// What has been seen of a resource so far.
@@ -40,6 +48,8 @@ struct Findings {
     /// The terms of the latest words, last at the end.
     recent: Vec<TermSet>,
     passages: Vec<Passage>,
+    /// How many lines have had a passage.
+    lines: usize,
 }
 
 impl<'a> Passages<'a> {
@@ -61,22 +71,31 @@ impl<'a> Passages<'a> {
         }
     }
 
-    /// At most `count` lines, in order. None if the resource does not match.
-    pub fn best(&mut self, names: &[String], text: &str, count: usize) -> Option<Vec<Line>> {
+    /// At most `count` lines, in order, and how many more have a term. None if the resource does not match.
+    pub fn best(
+        &mut self,
+        names: &[String],
+        text: &str,
+        count: usize,
+    ) -> Option<(Vec<Line>, usize)> {
         let mut findings = Findings {
             terms: 0,
             phrases: vec![false; self.query.phrases.len()],
             recent: Vec::new(),
             passages: Vec::new(),
+            lines: 0,
         };
         for name in names {
             self.scan(name, &mut findings);
         }
-        findings.passages.clear();
+        (findings.passages, findings.lines) = (Vec::new(), 0);
         self.scan(text, &mut findings);
         let has_phrases = findings.phrases.iter().all(|found| *found);
-        (self.query.matches(findings.terms, has_phrases))
-            .then(|| self.choose(text, findings.passages, count))
+        (self.query.matches(findings.terms, has_phrases)).then(|| {
+            let lines = self.choose(text, findings.passages, count);
+            let more = findings.lines.saturating_sub(lines.len());
+            (lines, more)
+        })
     }
 
     fn scan(&mut self, text: &str, findings: &mut Findings) {
@@ -118,27 +137,41 @@ impl<'a> Passages<'a> {
                     last.terms |= 1 << found;
                     last.has_phrase |= has_phrase;
                 }
-                _ => {
+                last => {
+                    findings.lines += usize::from(last.is_none_or(|last| last.line != line));
                     thin_out(&mut findings.passages, weights);
                     findings.passages.push(Passage {
                         line: line.clone(),
                         start,
                         terms: 1 << found,
                         has_phrase,
+                        promise: promise_of(&text[line.clone()]),
                     });
                 }
             }
         }
     }
 
-    /// Takes the line that adds most, again and again. One that adds little is left out.
+    fn credit_sequels(&self, passages: &mut [Passage]) {
+        passages.sort_by_key(|passage| passage.start);
+        let all = worth(self.query.telling, self.weights).max(f32::MIN_POSITIVE);
+        for at in 0..passages.len() {
+            let end = passages[at].start + SEQUEL_BYTES;
+            let sequel = passages[at + 1..].iter().take_while(|it| it.start < end);
+            let terms = sequel.fold(0, |terms, it| terms | it.terms);
+            passages[at].promise *= 1.0 + SEQUEL_WEIGHT * worth(terms, self.weights) / all;
+        }
+    }
+
+    /// Takes the line that adds most, again and again.
     fn choose(&self, text: &str, mut passages: Vec<Passage>, count: usize) -> Vec<Line> {
+        self.credit_sequels(&mut passages);
         let (mut chosen, mut shown) = (Vec::<Passage>::new(), 0);
         while chosen.len() < count {
             let gain = |it: &Passage| {
                 let worth = |terms| worth(terms, self.weights);
                 let gain = worth(it.terms & !shown) + REPEAT_WEIGHT * worth(it.terms & shown);
-                (it.has_phrase, gain, usize::MAX - it.start)
+                (it.has_phrase, gain * it.promise, usize::MAX - it.start)
             };
             let best = (passages.iter()).reduce(|a, b| if gain(b) > gain(a) { b } else { a });
             let Some(best) = best.cloned() else { break };
@@ -185,9 +218,30 @@ impl Findings {
     }
 }
 
+fn promise_of(line: &str) -> f32 {
+    let before_page = line
+        .trim_end()
+        .trim_end_matches(|c: char| c.is_ascii_digit() || c == '|');
+    let has_leader = ["...", ". . ."]
+        .iter()
+        .any(|dots| before_page.trim_end().ends_with(dots));
+    if has_leader && before_page.len() < line.trim_end().len() {
+        CONTENTS_WEIGHT
+    } else if line.starts_with('#') && line.trim_start_matches('#').starts_with(' ') {
+        HEADING_WEIGHT
+    } else {
+        1.0
+    }
+}
+
 fn thin_out(passages: &mut Vec<Passage>, weights: &[f32]) {
     if passages.len() >= 2 * KEPT_PASSAGES {
-        let key = |it: &Passage| (it.has_phrase, worth(it.terms, weights).to_bits());
+        let key = |it: &Passage| {
+            (
+                it.has_phrase,
+                (worth(it.terms, weights) * it.promise).to_bits(),
+            )
+        };
         passages.sort_by_cached_key(|passage| std::cmp::Reverse(key(passage)));
         passages.truncate(KEPT_PASSAGES);
     }

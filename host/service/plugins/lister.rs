@@ -110,7 +110,7 @@ impl Lister {
 
     async fn find_changes(&mut self, now: Instant) {
         if !self.has_read_files {
-            return;
+            return self.untracked.clear();
         }
         let (tracker, untracked) = (self.tracker.clone(), std::mem::take(&mut self.untracked));
         let find = move || {

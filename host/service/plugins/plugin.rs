@@ -21,7 +21,7 @@ use crate::base::account::Account;
 use crate::base::content::{AskedHints, Request, Variable};
 use crate::base::scheduling::off_thread;
 use crate::model::config::{Config, PluginConfig};
-use crate::model::inputs::Inputs;
+use crate::model::inputs::{Inputs, Recorder};
 use crate::model::routing::Catalog;
 
 /// Calls under way keep it alive after it is replaced.
@@ -91,9 +91,10 @@ impl Plugin {
         permit: &dyn Permit,
         offset: u64,
         length: u32,
+        recorder: Option<&Recorder>,
     ) -> Result<Option<Range>, Failure> {
         let provider = permit.plugin().routed_provider();
-        (provider.range(permit.request(), offset, length, permit.account())).await
+        (provider.range(permit.request(), offset, length, permit.account(), recorder)).await
     }
 
     /// For `purvey test`, which asks for what no route leads to. The contents go nowhere.

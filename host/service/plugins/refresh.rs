@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::bail;
 use futures::future::join_all;
+use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 
 use super::{Listing, Plugin, Plugins, State};
@@ -28,9 +29,7 @@ impl Plugins {
         let state = self.opened().await;
         let (mut refreshes, since) = (Vec::new(), self.changes.clock.now());
         for (_, running) in state.open_to(account) {
-            let (plugins, plugin) = (self.clone(), running.plugin.clone());
-            // In a task, so that it is not wasted if this list stops waiting.
-            let task = tokio::spawn(async move { plugins.refresh_catalog(&plugin, since).await });
+            let task = self.refresh_in_a_task(&running.plugin, since);
             refreshes.push((&running.plugin.id, task));
         }
         let tasks: Vec<_> = refreshes.iter_mut().map(|(_, task)| task).collect();
@@ -40,6 +39,16 @@ impl Plugins {
             self.state.load_full(),
             late.map(|(id, _)| (*id).clone()).collect(),
         )
+    }
+
+    /// A refresh that was dropped half-way would lose changes, so those who wait have no hold on it.
+    pub fn refresh_in_a_task(
+        self: &Arc<Self>,
+        plugin: &Arc<Plugin>,
+        since: Instant,
+    ) -> JoinHandle<bool> {
+        let (plugins, plugin) = (self.clone(), plugin.clone());
+        tokio::spawn(async move { plugins.refresh_catalog(&plugin, since).await })
     }
 
     pub(super) async fn keep_catalog_current(self: Arc<Self>, plugin: Arc<Plugin>) {
@@ -65,7 +74,7 @@ impl Plugins {
     }
 
     /// Brings the catalog up to date with all that was written before `since`.
-    pub async fn refresh_catalog(self: &Arc<Self>, plugin: &Arc<Plugin>, since: Instant) -> bool {
+    async fn refresh_catalog(self: &Arc<Self>, plugin: &Arc<Plugin>, since: Instant) -> bool {
         let mut lister = plugin.lister.lock().await;
         let refresh = async {
             let listing = lister.update(plugin, &self.changes, since).await?;

@@ -150,7 +150,7 @@ async fn in_ranges(granted: Granted<'_>, call: FailedCall) -> Result<Read, ReadE
         return Err(call.error);
     }
     let (plugin, request) = (granted.plugin().clone(), granted.request().clone());
-    let ranges = Ranges::open(Box::new(granted.into_owned())).await;
+    let ranges = Ranges::open(Box::new(granted.into_owned()), None).await;
     Ok(Read {
         contents: SmallVec::new(),
         hints: Hints {

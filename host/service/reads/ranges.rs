@@ -1,6 +1,7 @@
 //! A resource that is read in parts.
 
 use crate::backends::sandbox::Failure;
+use crate::model::inputs::Recorder;
 use crate::service::error::ReadError;
 use crate::service::plugins::{Permit, Plugin};
 
@@ -16,6 +17,8 @@ pub struct Ranges {
     /// The first bytes.
     pub head: Vec<u8>,
     permit: Box<dyn Permit>,
+    /// For one who keeps what is read, and so must know what it was made from.
+    recorder: Option<Recorder>,
 }
 
 impl Ranges {
@@ -24,9 +27,9 @@ impl Ranges {
         matches!(error, ReadError::Invalid(_) | ReadError::Failed { .. })
     }
 
-    pub async fn open(permit: Box<dyn Permit>) -> Option<Self> {
+    pub async fn open(permit: Box<dyn Permit>, recorder: Option<Recorder>) -> Option<Self> {
         let length = within_limit(SMALL_RANGE, &*permit);
-        let range = Plugin::range(&*permit, 0, length as u32).await;
+        let range = Plugin::range(&*permit, 0, length as u32, recorder.as_ref()).await;
         let range = range.inspect_err(|failure| log(permit.plugin(), failure));
         let range = range.ok()??;
         Some(Self {
@@ -34,6 +37,7 @@ impl Ranges {
             mime_type: range.mime_type,
             head: range.bytes,
             permit,
+            recorder,
         })
     }
 
@@ -50,7 +54,14 @@ impl Ranges {
     /// All the bytes from `start` to `end`, which are at most a stride apart.
     pub async fn read(&self, start: u64, end: u64) -> Result<Vec<u8>, ReadError> {
         let (plugin, length) = (self.permit.plugin(), end - start);
-        let failure = match Plugin::range(&*self.permit, start, length as u32).await {
+        let failure = match Plugin::range(
+            &*self.permit,
+            start,
+            length as u32,
+            self.recorder.as_ref(),
+        )
+        .await
+        {
             Ok(Some(range)) if range.size >= self.size => match range.bytes.len() as u64 {
                 given if given == length => return Ok(range.bytes),
                 given => Failure::Failed(format!("it gave {given} bytes of {length}")),

@@ -13,9 +13,10 @@ use crate::service::error::ReadError;
 use crate::service::plugins::State;
 
 const REMEMBERED_ACCOUNTS: usize = 256;
-/// For checks that must be made again at each search, on resources that match and on those that
-/// only count towards the statistics.
-const PATIENCE: [Duration; 2] = [Duration::from_secs(5), Duration::from_millis(50)];
+/// For checks that must be made again at each search.
+const PATIENCE: Duration = Duration::from_secs(2);
+/// After that, only resources that match are checked.
+const PATIENCE_FOR_MATCHES: Duration = Duration::from_secs(5);
 
 /// By the entries' serial numbers.
 type Verdicts = Arc<Vec<Option<bool>>>;
@@ -31,8 +32,9 @@ pub struct Audience<'a> {
     account: &'a Arc<Account>,
     /// Anyone's and the account's, each with whether it has grown.
     known: [(Verdicts, bool); 2],
-    spent: [Duration; 2],
-    /// Whether a resource that matters was left without a verdict.
+    spent: Duration,
+    /// Whether any resource was left without a verdict. If only matches counted, this would tell
+    /// of their words.
     pub has_failed: bool,
 }
 
@@ -51,7 +53,7 @@ impl Audiences {
             state,
             position,
             account,
-            spent: [Duration::ZERO; 2],
+            spent: Duration::ZERO,
             has_failed: false,
         }
     }
@@ -65,7 +67,7 @@ impl Default for Audiences {
 
 impl Audience<'_> {
     /// False also where there is no telling.
-    pub async fn may_read(&mut self, entry: &Entry, matters: bool) -> bool {
+    pub async fn may_read(&mut self, entry: &Entry, is_match: bool) -> bool {
         let serial = entry.serial as usize;
         match self
             .known
@@ -73,16 +75,22 @@ impl Audience<'_> {
             .find_map(|(verdicts, _)| *verdicts.get(serial)?)
         {
             Some(verdict) => verdict,
-            None => Box::pin(self.check(entry, matters)).await,
+            None => Box::pin(self.check(entry, is_match)).await,
         }
     }
 
-    async fn check(&mut self, entry: &Entry, matters: bool) -> bool {
-        let (budget, began) = (usize::from(!matters), Instant::now());
-        if self.spent[budget] >= PATIENCE[budget] {
-            self.has_failed |= matters;
+    async fn check(&mut self, entry: &Entry, is_match: bool) -> bool {
+        self.has_failed |= self.spent >= PATIENCE;
+        if self.spent
+            >= if is_match {
+                PATIENCE_FOR_MATCHES
+            } else {
+                PATIENCE
+            }
+        {
             return false;
         }
+        let began = Instant::now();
         let (state, uri, account) = (self.state, &entry.listed.uri, self.account);
         let (is_allowed, lasts, is_personal) =
             match state.check_offered(self.position, uri, account).await {
@@ -99,12 +107,12 @@ impl Audience<'_> {
                 Err(ReadError::NotFound) => (false, false, true),
                 Err(error) => {
                     state.log_cause(&error, account, uri);
-                    self.has_failed |= matters;
+                    self.has_failed = true;
                     (false, false, true)
                 }
             };
         if !lasts {
-            self.spent[budget] += began.elapsed();
+            self.spent += began.elapsed();
             return is_allowed;
         }
         let (verdicts, has_grown) = &mut self.known[usize::from(is_personal)];

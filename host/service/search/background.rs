@@ -34,6 +34,8 @@ type Queued = (Reading, OwnedSemaphorePermit);
 enum Step {
     /// There is more to do at once.
     Onward,
+    /// What it wrote may have left something to clear away.
+    Wrote,
     Done,
     /// Another server is at work, or many files have yet to settle.
     Soon,
@@ -50,7 +52,7 @@ impl Index {
             self.note_problem(step.as_ref().err());
             let rest = match &step {
                 Ok(Step::Onward) => continue,
-                Ok(Step::Done) => {
+                Ok(Step::Wrote | Step::Done) => {
                     (began.elapsed() * REST_PER_WORK).clamp(SHORTEST_REST, RETRY_DELAY)
                 }
                 Ok(Step::Soon) => LOCK_POLL.max(began.elapsed() * 4),
@@ -105,7 +107,7 @@ impl Index {
     async fn write_batch(self: &Arc<Self>, lock: WriteLock, purges: bool) -> anyhow::Result<Step> {
         // The last holder of the lock may have indexed a resource that we have yet to list.
         let (context, now) = (&self.context, self.context.changes.clock.now());
-        context.plugins.refresh_catalog(&self.plugin, now).await;
+        context.plugins.refresh_in_a_task(&self.plugin, now).await?;
         let clock = context.changes.clock.clone();
         let plan = move |ledger: &mut Ledger| {
             let damage = ledger.disk.as_ref().and_then(|disk| disk.damage.clone());
@@ -164,7 +166,7 @@ impl Index {
         self.with_ledger(settle).await?;
         let has_more = count > FEW_RESOURCES / 10 || now.elapsed() >= BATCH_TIME;
         self.synced(None, |_| ()).await;
-        Ok(if has_more { Step::Onward } else { Step::Done })
+        Ok(if has_more { Step::Onward } else { Step::Wrote })
     }
 
     /// Reads resources for as long as a batch lasts. Returns those that cannot go to disk.

@@ -70,6 +70,7 @@ pub async fn search<'a>(
     let mistake = pattern.mistake.iter();
     Found {
         hits,
+        is_out_of_scope: false,
         next_cursor: next.map(|cursor| cursor.encode()),
         notes: (mistake.map(|why| {
             format!("The query was taken as plain text, since it is no regular expression: {why}.")

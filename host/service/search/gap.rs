@@ -21,6 +21,8 @@ pub enum Gap {
     Unobserved,
     /// With a sentence that any of its readers may be told.
     Unreadable(Arc<str>),
+    /// Likewise, for one of which the index has some text.
+    Partial(Arc<str>),
 }
 
 /// The gaps among resources that the caller may read.
@@ -56,16 +58,21 @@ impl Gaps {
             .take(MAX_KINDS_NAMED)
             .map(|(gap, (count, uri))| {
                 let uri = Printable(clipped(&uri, MAX_NAME_BYTES));
-                match count - 1 {
-                    0 => format!("May be incomplete: {uri} was not searched. {gap}"),
-                    more => format!(
-                        "May be incomplete: {uri} and {more} like it were not searched. {gap}"
-                    ),
-                }
+                let which = match count - 1 {
+                    0 => format!("{uri} was"),
+                    more => format!("{uri} and {more} like it were"),
+                };
+                let how = match gap {
+                    Gap::Partial(_) => "searched only in part",
+                    _ => "not searched",
+                };
+                format!("May be incomplete: {which} {how}. {gap}")
             });
         let mut notes: Vec<_> = unavailable.chain(named).collect();
         let others: usize = kinds.map(|(_, (count, _))| count).sum();
-        notes.extend((others > 0).then(|| format!("For other reasons, {others} more were not.")));
+        notes.extend(
+            (others > 0).then(|| format!("For other reasons, {others} more were left out.")),
+        );
         notes
     }
 }
@@ -74,11 +81,11 @@ impl fmt::Display for Gap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Pending => "It is still being indexed; try again shortly.",
-            Self::NoRoom => "The index has no room for it; the server's log says why.",
+            Self::NoRoom => "The index has no room for it, on disk or in memory.",
             Self::Failed => "It could not be read.",
             Self::Personal => "Its text differs from caller to caller; read it instead.",
             Self::Unobserved => "It can change without notice; read it instead.",
-            Self::Unreadable(why) => why,
+            Self::Unreadable(why) | Self::Partial(why) => why,
         })
     }
 }

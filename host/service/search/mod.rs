@@ -18,9 +18,12 @@ mod snapshot;
 mod survey;
 
 use std::num::NonZero;
-use std::sync::Arc;
+use std::panic::AssertUnwindSafe;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use anyhow::anyhow;
+use futures::FutureExt;
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
@@ -110,21 +113,31 @@ impl Search {
             };
             off_thread(answer).await.0
         };
-        search.await.map_err(|error| {
-            tracing::error!("a search by {} failed: {error:#}", account.label());
-            SearchError::Failed
-        })
+        let outcome = AssertUnwindSafe(search).catch_unwind().await;
+        outcome
+            .unwrap_or_else(|_| Err(anyhow!("it panicked")))
+            .map_err(|error| {
+                tracing::error!("a search by {} failed: {error:#}", account.label());
+                SearchError::Failed
+            })
     }
 
     async fn follow_plugins(self: Arc<Self>) {
-        let mut published = self.context.plugins.subscribe();
+        let (mut published, mut swept) = (self.context.plugins.subscribe(), Weak::new());
         loop {
             self.context.plugins.loaded().await;
             sleep(START_DELAY).await;
             let state = self.context.plugins.loaded().await;
-            match state.config.server.tools {
-                true => drop(self.indexes_for(&state)),
-                false => *self.indexes.lock() = Arc::default(),
+            let before = self.indexes.lock().clone();
+            let is_new = !before.are_for(&state) || !Weak::ptr_eq(&swept, &Arc::downgrade(&before));
+            drop(before);
+            if !state.config.server.tools {
+                *self.indexes.lock() = Arc::default();
+            } else if is_new {
+                swept = Arc::downgrade(&self.indexes_for(&state));
+                // By then, the searches and batches of an index that was replaced have let go of it.
+                sleep(PATIENCE).await;
+                self.sweep().await;
             }
             published.changed().await.ok();
         }
@@ -139,12 +152,19 @@ impl Search {
         // A search that a reload has overtaken must not bring the old ones back.
         if indexes.are_for(&self.context.plugins.state()) {
             *current = indexes.clone();
-            let (indexes, state) = (indexes.clone(), state.clone());
-            if !state.is_loading() {
-                tokio::task::spawn_blocking(move || indexes.sweep(&state));
-            }
         }
         indexes
+    }
+
+    /// Removes from disk the indexes that this configuration no longer has.
+    async fn sweep(&self) {
+        let (indexes, state) = (
+            self.indexes.lock().clone(),
+            self.context.plugins.state().clone(),
+        );
+        if indexes.are_for(&state) && !state.is_loading() {
+            off_thread(move || indexes.sweep(&state)).await;
+        }
     }
 
     async fn audit(&self, account: &Account, request: &SearchRequest) -> std::io::Result<()> {

@@ -24,6 +24,7 @@ impl Search {
             let mut status = index.status.subscribe();
             status.wait_for(|status| status.is_resting).await.ok();
         }
+        self.sweep().await;
     }
 
     /// Whether the index takes in the resource at `uri`, or why not. It is read to find out.

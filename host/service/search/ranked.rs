@@ -16,6 +16,9 @@ use crate::model::search::{Counts, Passages, Query, Ranking, Statistics, TermSet
 const LINES_PER_HIT: usize = 3;
 /// For a search within one resource.
 const LINES_FOR_ONE: usize = 20;
+/// Once it has a few hits, a page ends before a resource that scores less than this share of its first.
+const LEAST_SHARE: f32 = 0.25;
+const FEW_HITS: usize = 3;
 const UNSEEN: u32 = u32::MAX;
 
 /// What one segment has of a query.
@@ -81,26 +84,31 @@ pub async fn search<'a>(
         .collect();
     let (total, mut hits) = (proposals.len(), Vec::new());
     (0..skipped.min(total)).for_each(|_| _ = proposals.pop());
-    let mut passages = Passages::new(query, &ranking.weights);
+    let (mut passages, mut least) = (Passages::new(query, &ranking.weights), None);
     while let Some((_, Reverse(at))) = proposals.pop() {
         let listed = &candidates[at].entry.listed;
-        let count = match listed.uri.as_str() == survey.within {
-            true => LINES_FOR_ONE,
-            false => LINES_PER_HIT,
+        let is_the_one = listed.uri.as_str() == survey.within;
+        let count = if is_the_one {
+            LINES_FOR_ONE
+        } else {
+            LINES_PER_HIT
         };
         if let Some(text) = survey.read(listed).await
             && let text = if is_folder(listed) { "" } else { &text }
-            && let Some(lines) = passages.best(&names_of(listed), text, count)
+            && let Some((lines, more)) = passages.best(&names_of(listed), text, count)
         {
-            hits.push(Hit::new(listed, lines, 0));
+            hits.push(Hit::new(listed, lines, if is_the_one { more } else { 0 }));
+            least.get_or_insert((candidates[at].score * LEAST_SHARE).to_bits());
         }
-        if limits.are_reached(&hits) {
+        let is_rest_weak = proposals.peek().map(|(score, _)| *score) < least;
+        if limits.are_reached(&hits) || (is_rest_weak && hits.len() >= FEW_HITS) {
             break;
         }
     }
     let may_judge = skipped == 0 && !hits.is_empty() && !survey.gaps.may_close();
     Ok(Found {
         hits,
+        is_out_of_scope: false,
         next_cursor: (!proposals.is_empty()).then(|| (total - proposals.len()).to_string()),
         notes: may_judge
             .then(|| note_on_missing_words(query, &statistics))

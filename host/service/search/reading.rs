@@ -90,20 +90,21 @@ impl Reading {
             (Some(gap), _) => (reading.gap, reading.life) = (Some(gap), Life::Local),
             (None, Ok(extract)) => reading.take(extract),
             (None, Err(error)) => {
-                let uri = &reading.listed.uri;
-                plugin
-                    .log()
-                    .outcome(&format!("{uri} was not indexed: {error}"));
-                reading.gap = Some(match &error {
-                    ReadError::Invalid(why) => Gap::Unreadable(format!("{why}.").into()),
-                    _ => Gap::Failed,
-                });
                 let may_pass = !inputs.is_storable()
                     || matches!(
                         error,
                         ReadError::Busy { .. } | ReadError::Unavailable { .. }
                     );
-                match may_pass && began.elapsed() < QUICK {
+                // The others would be logged at each search.
+                if !may_pass {
+                    let uri = &reading.listed.uri;
+                    (plugin.log()).outcome(&format!("{uri} was not indexed: {error}"));
+                }
+                reading.gap = Some(match &error {
+                    ReadError::Invalid(why) => Gap::Unreadable(format!("{why}.").into()),
+                    _ => Gap::Failed,
+                });
+                match may_pass && reading.life != Life::Unsettled && began.elapsed() < QUICK {
                     true => reading.life = Life::Momentary,
                     false => reading.retry_later(),
                 }
@@ -148,13 +149,16 @@ impl Reading {
 
     fn take(&mut self, extract: Extract) {
         (self.text, self.converted) = (extract.text, extract.converted);
-        self.gap = extract.shortfall.map(|why| Gap::Unreadable(why.into()));
+        self.gap = extract.shortfall.map(|why| match self.text.is_empty() {
+            true => Gap::Unreadable(why.into()),
+            false => Gap::Partial(why.into()),
+        });
         if extract.may_differ {
             self.retry_later();
         }
     }
 
-    fn retry_later(&mut self) {
+    pub fn retry_later(&mut self) {
         if self.life != Life::Unsettled {
             self.life = Life::Until(self.began + RETRY_DELAY);
         }

@@ -32,6 +32,9 @@ pub struct Found {
     pub hits: Vec<Hit>,
     /// Sentences, above all on what was not searched.
     pub notes: Vec<String>,
+    /// Whether `within` leaves nothing to search.
+    #[serde(skip)]
+    pub is_out_of_scope: bool,
     #[serde(skip)]
     pub next_cursor: Option<String>,
 }
@@ -44,7 +47,7 @@ pub struct Hit {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     pub lines: Vec<Line>,
-    /// How many further lines match an exact query.
+    /// How many further lines match, in an exact search or one within this resource.
     #[serde(skip)]
     pub more_lines: usize,
 }

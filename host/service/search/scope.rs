@@ -122,9 +122,10 @@ impl Scope {
                     "Not searched: `{ids}`. `list_resources` shows what is there."
                 ));
             } else if !survey.has_seen_any && !self.within.is_empty() {
-                found
-                    .notes
-                    .push("No listed URI starts with `within`.".into());
+                found.is_out_of_scope = true;
+                found.notes.push(
+                    "No listed URI starts with `within`, which is a prefix and no glob.".into(),
+                );
             }
         }
         found.notes.extend(survey.gaps.into_notes());

@@ -53,7 +53,7 @@ impl<'a> Survey<'a> {
         let mut has_instances = vec![false; source.catalog.templates.len()];
         for entry in source.snapshot.within(self.within) {
             let (is_match, gap) = (matches(entry), source.snapshot.gap_of(entry));
-            if audience.may_read(entry, is_match || gap.is_some()).await {
+            if audience.may_read(entry, is_match).await {
                 self.has_seen_any = true;
                 gap.inspect(|gap| self.gaps.add(gap, &entry.listed.resource.uri));
                 if let Some(seen) = entry

@@ -3,17 +3,20 @@
 use std::sync::Arc;
 
 use super::conversions::{self, Trail};
+use super::excerpt::Note;
 use super::{Part, Piece, Texts};
 use crate::backends::disk::Key;
 use crate::base::account::Account;
 use crate::base::content::Content;
-use crate::model::inputs::Inputs;
+use crate::model::inputs::{Inputs, Recorder};
 use crate::service::error::ReadError;
 use crate::service::plugins::{IndexPass, Permit, Plugin};
 use crate::service::reads::{Accept, Ranges};
 
 const NO_CONVERTER: &str =
     "It is a document, and no converter is enabled, such as builtin:documents.";
+const MISREAD: &str = "It does not decode cleanly, so words with accents may be missed. \
+    `read_resource` takes an `encoding`, and so does the plugin's configuration.";
 const OTHER_PARTS: &str = "It has parts under other URIs, which only `read_resource` gives.";
 
 /// All that the indexer learns of a resource that could be read.
@@ -44,14 +47,14 @@ impl Texts {
         wanted: impl Fn(&Inputs) -> bool,
     ) -> (Result<Extract, ReadError>, Inputs) {
         let called = Plugin::contents(&pass).await;
-        let extract = match (called.outcome).map_err(|it| ReadError::of(&pass.plugin().id, it)) {
-            _ if !wanted(&called.inputs) => Ok(Extract::default()),
-            outcome => {
-                self.extract_from(pass, outcome.map(|raw| raw.contents))
-                    .await
-            }
-        };
-        (extract, called.inputs)
+        if !wanted(&called.inputs) {
+            return (Ok(Extract::default()), called.inputs);
+        }
+        let failed = |failure| ReadError::of(&pass.plugin().id, failure);
+        let contents = called.outcome.map(|raw| raw.contents).map_err(failed);
+        let recorder = Recorder::new(called.inputs);
+        let extract = self.extract_from(pass, contents, &recorder).await;
+        (extract, recorder.finish())
     }
 
     /// Blocks.
@@ -65,6 +68,7 @@ impl Texts {
         &self,
         pass: IndexPass,
         contents: Result<Vec<Content>, ReadError>,
+        recorder: &Recorder,
     ) -> Result<Extract, ReadError> {
         let (plugin, own_uri) = (pass.plugin().clone(), pass.request().uri.clone());
         let (mut parts, mut shortfall) = (Vec::new(), None);
@@ -88,18 +92,24 @@ impl Texts {
                 }
             }
             Err(error) if Ranges::may_help(&error) => {
-                let ranges = Ranges::open(Box::new(pass)).await.ok_or(error)?;
+                let ranges = Ranges::open(Box::new(pass), Some(recorder.clone()))
+                    .await
+                    .ok_or(error)?;
                 let declared = self.declare(&plugin, ranges.mime_type.as_deref(), None);
                 parts.push(self.part_from(&ranges, declared, &mut trail).await?);
             }
             Err(error) => return Err(error),
         }
-        let unconverted = parts.iter().find_map(|part| match &part.piece {
+        let lacking = parts.iter().find_map(|part| match &part.piece {
             Piece::Unconverted(why) => Some(why.clone()),
+            Piece::Text {
+                note: Some(Note::Malformed(_) | Note::HasNul),
+                ..
+            } => Some(MISREAD.into()),
             _ => None,
         });
         Ok(Extract {
-            shortfall: (unconverted.or(shortfall))
+            shortfall: (lacking.or(shortfall))
                 .or_else(|| trail.lacked_a_converter.then(|| NO_CONVERTER.into())),
             text: joined(parts),
             converted: trail.saved,

@@ -19,7 +19,10 @@ impl<'a> Arguments<'a> {
     pub fn new(sent: Option<&RawValue>, schema: &'a Value) -> Self {
         let given =
             serde_json::from_str(sent.map_or("{}", RawValue::get)).map(|sent: Map<_, _>| {
-                let present = sent.into_iter().filter(|(_, value)| !is_absent(value));
+                // A search may well be for the word.
+                let is_query = |name: &str, value: &Value| name == "query" && value == "null";
+                let present = (sent.into_iter())
+                    .filter(|(name, value)| is_query(name, value) || !is_absent(value));
                 let coerce = |(name, value): (String, Value)| {
                     let coerced = coerced(&value, &schema["properties"][&name]["type"]);
                     (name, coerced.unwrap_or(value))

@@ -19,7 +19,7 @@ pub struct Arguments {
     query: String,
     within: Option<String>,
     exact: Option<bool>,
-    limit: Option<usize>,
+    limit: Option<i64>,
     cursor: Option<String>,
 }
 
@@ -28,8 +28,8 @@ pub fn definition() -> Value {
         "name": "search",
         "title": "Search inside resources",
         "description": "Finds listed resources by what they say or are called, documents included. \
-            Gives the best first, each with its URI and its best lines. Pass a line's number \
-            to `read_resource` as `line` to read on from there.",
+            Gives the best first, each with its URI and its best lines. To see more, give \
+            `read_resource` a `line` some way before the hit, and a number of `lines`.",
         "inputSchema": {
             "type": "object",
             "properties": {
@@ -46,12 +46,12 @@ pub fn definition() -> Value {
 
 impl Exchange<'_> {
     pub(super) async fn search_tool(&self, arguments: Arguments) -> ToolOutput {
-        let limit = arguments.limit.filter(|limit| *limit != 0);
+        let limit = arguments.limit.filter(|limit| *limit > 0);
         let request = SearchRequest {
             query: arguments.query,
             within: arguments.within,
             is_exact: arguments.exact.unwrap_or(false),
-            limit: limit.unwrap_or(DEFAULT_HITS).min(MAX_HITS),
+            limit: limit.map_or(DEFAULT_HITS, |limit| MAX_HITS.min(limit as usize)),
             cursor: arguments.cursor,
             is_thorough: false,
         };
@@ -68,26 +68,7 @@ fn in_words(found: &Found, request: &SearchRequest) -> String {
         .iter()
         .map(|hit| hit_in_words(hit) + "\n")
         .collect();
-    let is_cut = found
-        .hits
-        .iter()
-        .any(|hit| hit.more_lines > 0 && Some(&hit.uri) != request.within.as_ref());
-    let advice = match (found.hits.is_empty(), &found.next_cursor, &request.cursor) {
-        (false, ..) => {
-            is_cut.then_some("To see all of a resource's lines, give its URI as `within`.")
-        }
-        (true, Some(_), _) => Some("Nothing found so far."),
-        (true, None, Some(_)) => Some("Nothing more."),
-        (true, None, None) if request.is_exact => Some(
-            "No line matches. Case matters unless the pattern starts with (?i), and signs such as ( [ . need a backslash.",
-        ),
-        (true, None, None) if request.query.contains('"') => {
-            Some("Nothing found. Try without the quotes.")
-        }
-        (true, None, None) => {
-            Some("Nothing found. Try other words, or `exact` for a part of a word.")
-        }
-    };
+    let advice = advice(found, request);
     let onward = (found.next_cursor.as_ref())
         .map(|cursor| format!("For more, call again with cursor \"{cursor}\"."));
     let notes = found.notes.iter().map(String::as_str);
@@ -95,6 +76,36 @@ fn in_words(found: &Found, request: &SearchRequest) -> String {
         writeln!(reply, "[{}]", Printable(note)).ok();
     }
     reply.trim_end().to_owned()
+}
+
+fn advice(found: &Found, request: &SearchRequest) -> Option<&'static str> {
+    let (query, is_exact) = (&request.query, request.is_exact);
+    if !found.hits.is_empty() {
+        let mut cut = found.hits.iter().filter(|hit| hit.more_lines > 0);
+        return match is_exact {
+            true => (cut.any(|hit| Some(&hit.uri) != request.within.as_ref()))
+                .then_some("To see all of a resource's lines, give its URI as `within`."),
+            false => cut
+                .next()
+                .map(|_| "Those are the best lines. `exact` gives all."),
+        };
+    }
+    Some(match (&found.next_cursor, &request.cursor) {
+        _ if found.is_out_of_scope => return None,
+        (Some(_), _) => "Nothing found so far.",
+        (None, Some(_)) => "Nothing more.",
+        _ if is_exact && query.contains(r"\|") => {
+            r"No line matches. For alternatives, write a|b and not a\|b."
+        }
+        _ if is_exact && query.starts_with('"') => {
+            "No line matches. With `exact`, quotes are part of the pattern."
+        }
+        _ if is_exact => {
+            "No line matches. Case matters unless the pattern starts with (?i), and signs such as ( [ . need a backslash."
+        }
+        _ if query.contains('"') => "Nothing found. Try without the quotes.",
+        _ => "Nothing found. Try other words, or `exact` for a part of a word.",
+    })
 }
 
 fn hit_in_words(hit: &Hit) -> String {

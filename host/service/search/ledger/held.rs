@@ -44,7 +44,12 @@ impl Ledger {
         for reading in &mut readings {
             match room.checked_sub(reading.text.len()) {
                 Some(left) => room = left,
-                None => (reading.text, reading.gap) = (String::new(), Some(Gap::NoRoom)),
+                None => {
+                    (reading.text, reading.gap) = (String::new(), Some(Gap::NoRoom));
+                    if reading.life == Life::Local {
+                        reading.retry_later();
+                    }
+                }
             }
         }
         let sizes: Vec<_> = readings.iter().map(|reading| reading.text.len()).collect();

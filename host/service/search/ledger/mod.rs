@@ -174,9 +174,11 @@ impl Ledger {
             outdated_in: None,
         };
         self.next_serial += 1;
-        self.current.entries.insert(uri.clone(), entry);
         self.orphans.remove(uri);
-        self.outdate(uri, due);
+        match self.current.entries.insert(uri.clone(), entry) {
+            Some(_) => self.lose(uri, due),
+            None => self.outdate(uri, due),
+        }
     }
 
     fn unlist(&mut self, uri: &Uri) {
@@ -198,6 +200,13 @@ impl Ledger {
             self.tracker.forget(uri);
             self.backlog.add(uri, due);
         }
+    }
+
+    /// The index no longer has what it had of the resource. That concerns searches under way too.
+    fn lose(&mut self, uri: &Uri, due: Instant) {
+        self.held.remove(uri);
+        self.current.entries[uri].outdated_in = Some(0);
+        self.outdate(uri, due);
     }
 
     fn set_converted(&mut self, uri: &Uri, names: Vec<Key>) {

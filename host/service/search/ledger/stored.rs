@@ -42,8 +42,7 @@ impl Ledger {
         });
         for uri in lost.map(|(uri, _)| uri.clone()).collect::<Vec<_>>() {
             self.current.entries[&uri].place = None;
-            self.held.remove(&uri);
-            self.outdate(&uri, now);
+            self.lose(&uri, now);
         }
     }
 
@@ -80,7 +79,7 @@ impl Ledger {
             self.mark_current(&uri);
             self.backlog.remove(&uri);
         } else {
-            self.outdate(&uri, now);
+            self.lose(&uri, now);
         }
     }
 
