@@ -53,6 +53,18 @@ proptest! {
     }
 
     #[test]
+    fn a_pattern_matches_the_lines_that_it_would_one_by_one(
+        source in r"\^?(a|b|\.|\\s|\[\^a\]|\\b)[*+?]?(a|\\s\*|)\$?",
+        text in "([ab é]{0,3}(\n|\r\n)){0,5}[ab]?",
+    ) {
+        let regex = regex::Regex::new(&source).unwrap();
+        let matching = text.lines().zip(1..).filter(|(line, _)| regex.is_match(line));
+        let (lines, _) = Pattern::parse(&source).unwrap().lines(&text, 0, 10);
+        let numbers: Vec<_> = lines.iter().map(|line| line.number).collect();
+        prop_assert_eq!(numbers, matching.map(|(_, number)| number).collect::<Vec<u64>>());
+    }
+
+    #[test]
     fn lines_are_found_for_just_the_texts_that_have_the_terms(
         text in words(),
         asked in words(),

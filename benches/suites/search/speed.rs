@@ -67,6 +67,9 @@ pub async fn measure(bench: &Bench) -> Result<Vec<Row>> {
     let first = started.elapsed();
     let mut rows = vec![row("The first index", first, "bare tantivy", bare)];
 
+    sleep(IDLE_TIME).await;
+    let memory = server.process.usage().memory()?;
+
     let (mut ranked, mut exact) = (Vec::new(), Vec::new());
     let samples = samples(&files, 2 * QUERIES)?;
     let (for_http, for_stdio) = samples.split_at(QUERIES);
@@ -96,8 +99,10 @@ pub async fn measure(bench: &Bench) -> Result<Vec<Row>> {
         "A log that gets five lines a second",
         percent(busy_log(&project, &server).await?) + " of a core",
     ));
-    sleep(IDLE_TIME).await;
-    let memory = server.process.usage().memory()?;
+    rows.push(note(
+        "Memory after all that, with the cache of reads",
+        megabytes(server.process.usage().memory()?),
+    ));
     rows.push(note(
         "Peak memory",
         megabytes(server.process.usage().peak_memory()?),
@@ -140,7 +145,7 @@ pub async fn measure(bench: &Bench) -> Result<Vec<Row>> {
     let without = server.process.usage().memory()?;
     let more = format!("{} more", megabytes(memory - without));
     rows.push([
-        "Memory once idle".into(),
+        "Memory once indexed and idle".into(),
         megabytes(memory),
         "no search".into(),
         megabytes(without),
@@ -205,7 +210,7 @@ async fn edit(project: &Project<'_>, connection: &mut Connection) -> Result<Dura
 
 /// The share of a core that the server takes meanwhile.
 async fn busy_log(project: &Project<'_>, server: &HttpServer) -> Result<f64> {
-    sleep(IDLE_TIME).await;
+    sleep(IDLE_TIME / 3).await;
     let mut log = fs::File::options()
         .append(true)
         .open(project.path("own/app.log"))?;

@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use crate::base::unix::process::create_private_folder;
 
 /// Raise this with any change to the fields, the terms, the signatures or the records.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 const MAX_IDLE_TIME: Duration = Duration::from_secs(30 * 24 * 3600);
 /// Each user of an index holds a shared lock on this file, which names the configuration.
 const LEASE: &str = "lease";

@@ -2,6 +2,7 @@
 
 pub mod links;
 mod mounts;
+pub mod names;
 pub mod process;
 pub mod signals;
 pub mod staging;

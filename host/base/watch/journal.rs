@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use foldhash::HashMap;
-use notify::{RecursiveMode, Watcher as _};
+use notify::{PathOp, RecursiveMode, Watcher as _};
 
 use super::{Listener, Watch, Watcher};
-use crate::base::unix::reports_every_change;
+use crate::base::unix::{Stamp, reports_every_change};
 
 /// Past this, looking at everything is as quick as remembering.
 const MAX_EVENTS: usize = 100_000;
@@ -39,6 +39,28 @@ impl Journal {
             self.0.listener.must_poll.store(true, Relaxed);
         }
         self.0.add(folder) && is_reliable
+    }
+
+    /// Spares [`Self::add`] its wait for the system's thread, which is slow for many folders.
+    /// Each of these real paths must be added afterwards.
+    pub fn prepare(&mut self, real: impl Iterator<Item = PathBuf>) {
+        let Watcher { system, folders } = &*self.0.watcher;
+        let mut system = system.lock();
+        let mut unwatched = Vec::new();
+        for (inode, folder) in real.filter_map(|it| Some((Stamp::of_target(&it)?.id(), it))) {
+            let mut folders = folders.lock();
+            let watched = &mut folders.entry(folder.clone()).or_default().watched_inode;
+            if watched.is_none() {
+                *watched = Some(inode);
+                unwatched.push(folder);
+            }
+        }
+        let requests = unwatched.iter().map(PathOp::watch_non_recursive).collect();
+        if !(system.started(folders)).is_ok_and(|it| it.update_paths(requests).is_ok()) {
+            for folder in unwatched {
+                folders.lock().entry(folder).or_default().watched_inode = None;
+            }
+        }
     }
 
     pub fn remove(&mut self, folder: &Path) {

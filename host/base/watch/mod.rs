@@ -130,9 +130,7 @@ impl Watch {
             let entry = folders.entry(folder.clone()).or_default();
             (entry.listeners).insert(self.listener.id(), self.listener.clone());
         }
-        // Renaming a folder ends the watches beneath it too, and a journal must not miss that.
-        let renews = self.listener.events.is_some();
-        let outcome = system.ensure_watched(&folder, folders, renews);
+        let outcome = system.ensure_watched(&folder, folders);
         self.folders.insert(folder);
         if let Err(error) = &outcome {
             self.listener.must_poll.store(true, Relaxed);
@@ -180,7 +178,6 @@ impl System {
         &mut self,
         folder: &Path,
         folders: &Arc<Mutex<Folders>>,
-        renews: bool,
     ) -> notify::Result<()> {
         let inode = Stamp::of(&folder.metadata()?).id();
         let note = |inode| {
@@ -191,16 +188,21 @@ impl System {
             )
         };
         match note(Some(inode)) {
-            Some(watched) if watched != inode => self.unwatch(folder),
-            Some(_) if !renews => return Ok(()),
-            _ => {}
+            Some(watched) if watched == inode => return Ok(()),
+            Some(_) => self.unwatch(folder),
+            None => {}
         }
-        self.add_watch(folder, folders).inspect_err(|_| {
+        let added =
+            (self.started(folders)).and_then(|it| it.watch(folder, RecursiveMode::NonRecursive));
+        added.inspect_err(|_| {
             note(None);
         })
     }
 
-    fn add_watch(&mut self, folder: &Path, folders: &Arc<Mutex<Folders>>) -> notify::Result<()> {
+    fn started(
+        &mut self,
+        folders: &Arc<Mutex<Folders>>,
+    ) -> notify::Result<&mut RecommendedWatcher> {
         let watcher = match &mut self.watcher {
             Some(watcher) => watcher,
             empty => {
@@ -214,7 +216,7 @@ impl System {
                 )?)
             }
         };
-        watcher.watch(folder, RecursiveMode::NonRecursive)
+        Ok(watcher)
     }
 
     fn unwatch(&mut self, folder: &Path) {
@@ -246,6 +248,7 @@ fn wake(folders: &mut Folders, event: notify::Result<Event>) {
         // Events were lost, and a closing may be among them.
         for folder in folders.values_mut() {
             folder.being_written.clear();
+            folder.watched_inode = None;
             (folder.listeners.values()).for_each(|listener| listener.tell(Events::lose));
         }
         return;
@@ -263,6 +266,15 @@ fn wake(folders: &mut Folders, event: notify::Result<Event>) {
         );
         if let Some(folder) = folders.get_mut(path).filter(|_| is_gone) {
             folder.watched_inode = None;
+            // A new name ends the watches beneath it too.
+            if event.kind.is_modify() {
+                let beneath = folders.iter_mut().filter(|(it, _)| it.starts_with(path));
+                for (path, folder) in beneath {
+                    folder.watched_inode = None;
+                    let listeners = folder.listeners.values();
+                    listeners.for_each(|listener| listener.tell(|events| events.note(path, true)));
+                }
+            }
         }
         path.ancestors()
             .take(2)

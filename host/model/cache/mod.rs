@@ -10,10 +10,11 @@
 mod single_flight;
 
 use std::any::Any;
-use std::hash::{BuildHasher, Hash, RandomState};
+use std::hash::{BuildHasher, Hash};
 use std::sync::Arc;
 use std::time::Duration;
 
+use foldhash::quality::RandomState;
 use quick_cache::sync::DefaultLifecycle;
 use quick_cache::{OptionsBuilder, Weighter};
 
@@ -106,7 +107,7 @@ impl Cache {
                 lifecycle,
             ),
             flights: Arc::default(),
-            hasher: RandomState::new(),
+            hasher: RandomState::default(),
             clock,
             invalidations,
         }

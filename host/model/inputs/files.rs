@@ -44,8 +44,11 @@ pub enum Depth {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Seen {
     /// None if nothing was there.
-    pub(super) stamp: Option<Stamp>,
+    stamp: Option<Stamp>,
     pub(super) depth: Depth,
+    /// It was missing from a folder that had settled, whose stamp would show it appear.
+    #[serde(skip)]
+    is_implied: bool,
 }
 
 impl Files {
@@ -97,7 +100,15 @@ impl Files {
             };
             // A hash table is up to half empty.
             self.weight += path.as_os_str().len() + 2 * size_of::<(OsString, Seen)>();
-            self.seen.insert(path.into(), Seen { stamp, depth });
+            let is_implied = stamp.is_none() && self.is_in_a_settled_folder(path);
+            self.seen.insert(
+                path.into(),
+                Seen {
+                    stamp,
+                    depth,
+                    is_implied,
+                },
+            );
         }
         stamp
     }
@@ -113,8 +124,25 @@ impl Files {
         Check::pending(async move { shared.run(off_thread(move || files.are_unchanged())).await })
     }
 
+    fn is_in_a_settled_folder(&self, path: &Path) -> bool {
+        let parent = path.parent().filter(|_| !is_root(path));
+        let seen = |path: &Path| self.seen.get(path.as_os_str());
+        let folder = parent.and_then(|parent| seen(&Self::root(parent)).or(seen(parent)));
+        (folder.and_then(|folder| folder.stamp)).is_some_and(|it| it.is_settled(SystemTime::now()))
+    }
+
     fn are_unchanged(&self) -> bool {
-        (self.seen()).all(|(path, seen)| seen.holds(Stamp::of_name(path)))
+        let mut are_identical = true;
+        let mut holds = |(path, seen): (&Path, Seen)| {
+            let now = Stamp::of_name(path);
+            are_identical &= now == seen.stamp;
+            seen.holds(now)
+        };
+        let mut implied = self.seen().filter(|(_, seen)| seen.is_implied);
+        self.seen()
+            .filter(|(_, seen)| !seen.is_implied)
+            .all(&mut holds)
+            && (are_identical || implied.all(|(path, _)| Stamp::of_name(path).is_none()))
     }
 
     pub fn seen(&self) -> impl Iterator<Item = (&Path, Seen)> {
@@ -161,6 +189,15 @@ impl Files {
 }
 
 impl Seen {
+    pub(super) fn new(stamp: Option<Stamp>, depth: Depth) -> Self {
+        let is_implied = false;
+        Self {
+            stamp,
+            depth,
+            is_implied,
+        }
+    }
+
     /// Whether what depended on this is still right, now that the path has that stamp.
     pub(super) fn holds(&self, now: Option<Stamp>) -> bool {
         match (self.stamp, now) {

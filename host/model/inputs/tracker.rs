@@ -13,8 +13,9 @@ use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
 use super::files::{FEW_FILES, is_root};
-use super::{Depth, Seen};
+use super::{Depth, Files, Seen};
 use crate::base::unix::links::folders_around;
+use crate::base::unix::names::split_at_last_slash as split;
 use crate::base::unix::{FileId, FileType, Stamp};
 use crate::base::watch::{Events, Journal, Listener, Watcher};
 
@@ -25,9 +26,10 @@ const SWEEP_INTERVAL: Duration = Duration::from_secs(300);
 pub struct Tracker<K> {
     /// None in a process that does not follow changes.
     journal: Option<Journal>,
-    folders: HashMap<PathBuf, Folder>,
+    /// By their paths, without a final slash.
+    folders: HashMap<OsString, Folder>,
     /// The keys of `folders`, by the real path under which events arrive.
-    spellings: HashMap<PathBuf, SmallVec<[PathBuf; 1]>>,
+    spellings: HashMap<PathBuf, SmallVec<[OsString; 1]>>,
     /// The paths that can change without an event. As in `Files`, a final slash matters.
     polled: HashSet<OsString>,
     /// The files that events have shown to have several names.
@@ -93,6 +95,31 @@ impl<K: Clone + Eq + Hash> Tracker<K> {
         holds
     }
 
+    /// Like [`Self::track`] for each, and quicker where there are many new folders.
+    pub fn track_all(&mut self, results: &[(K, Arc<Files>)]) -> Vec<bool> {
+        let folders = results
+            .iter()
+            .flat_map(|(_, files)| files.folders().map(as_folder));
+        let is_new =
+            |folder: &&OsStr| self.journal.is_some() && !self.folders.contains_key(*folder);
+        let new: HashSet<_> = folders.filter(is_new).collect();
+        let new: Vec<_> = (new.into_iter().filter_map(|it| Some((it, real_path(it)?)))).collect();
+        if let Some(journal) = self.journal.as_mut().filter(|_| !new.is_empty()) {
+            journal.prepare(new.iter().map(|(_, real)| real.clone()));
+        }
+        (new.iter()).for_each(|(folder, real)| self.watch_as(folder, Some(real.clone())));
+        let track = |(key, files): &(K, Arc<Files>)| self.track(key.clone(), files.seen());
+        let outcomes = results.iter().map(track).collect();
+        // Nothing would notice the replacement of a folder whose own name is not known.
+        for (folder, _) in new {
+            let as_root = join(folder, "".as_ref());
+            if self.name_mut(folder.as_ref()).is_none() && self.name_mut(&as_root).is_none() {
+                self.remove(folder.as_ref());
+            }
+        }
+        outcomes
+    }
+
     pub fn forget(&mut self, key: &K) {
         self.tickets.changed.remove(key);
         if let Some(ticket) = self.tickets.current.get(key) {
@@ -121,7 +148,7 @@ impl<K: Clone + Eq + Hash> Tracker<K> {
         let suspects: Vec<_> = if is_due || has_new_link || events.are_incomplete {
             self.last_sweep = Instant::now();
             let folders = self.folders.iter();
-            let paths = folders.flat_map(|(path, it)| it.names.keys().map(|n| path.join(&**n)));
+            let paths = folders.flat_map(|(path, it)| it.names.keys().map(|n| join(path, n)));
             paths.collect()
         } else {
             self.polled.iter().map(PathBuf::from).collect()
@@ -173,8 +200,8 @@ impl<K: Clone + Eq + Hash> Tracker<K> {
         let mut stamp = Stamp::of_name(path);
         let mut is_reported = self.folders[parent].is_reported && !is_root(path);
         if stamp.is_some_and(|it| it.kind() == FileType::Directory) {
-            self.watch(path);
-            is_reported &= self.folders[path].is_reported;
+            self.watch(as_folder(path));
+            is_reported &= self.folders[as_folder(path)].is_reported;
             stamp = Stamp::of_name(path);
         }
         if !is_reported || stamp.is_some_and(|it| it.has_other_names()) {
@@ -186,22 +213,29 @@ impl<K: Clone + Eq + Hash> Tracker<K> {
         self.names += 1;
     }
 
-    fn watch(&mut self, path: &Path) {
+    fn watch(&mut self, path: &OsStr) {
+        let known = self
+            .folders
+            .get(path)
+            .and_then(|folder| folder.real.clone());
+        let real = known.or_else(|| self.journal.as_ref().and_then(|_| real_path(path)));
+        self.watch_as(path, real);
+    }
+
+    fn watch_as(&mut self, path: &OsStr, real: Option<PathBuf>) {
         let folder = self.folders.entry(path.to_owned()).or_insert(Folder {
             names: HashMap::default(),
             real: None,
             is_reported: false,
         });
-        if let Some(journal) = &mut self.journal
-            && let Some(real) = folder.real.clone().or_else(|| path.canonicalize().ok())
-        {
+        if let Some((journal, real)) = self.journal.as_mut().zip(real) {
             folder.is_reported = journal.add(real.clone());
             if folder.real.replace(real.clone()).is_none() {
                 (self.spellings.entry(real).or_default()).push(path.to_owned());
             }
         }
         if !folder.is_reported {
-            let paths = folder.names.keys().map(|name| path.join(&**name).into());
+            let paths = folder.names.keys().map(|name| join(path, name).into());
             self.polled.extend(paths);
         }
     }
@@ -210,13 +244,16 @@ impl<K: Clone + Eq + Hash> Tracker<K> {
     fn touch(&mut self, real: &Path, is_gone: bool) {
         let spellings = |it: &Self, real| it.spellings.get(real).cloned().unwrap_or_default();
         for folder in spellings(self, real) {
-            self.stamp(&folder.join(""), is_gone);
+            self.stamp(&join(&folder, "".as_ref()), is_gone);
         }
-        let (parent, name) = split(real);
+        let (parent, name) = real
+            .parent()
+            .zip(real.file_name())
+            .unwrap_or((real, "".as_ref()));
         for folder in spellings(self, parent) {
-            self.stamp(&folder.join(name), is_gone);
-            self.stamp(&folder.join(""), false);
-            self.stamp(folder.components().as_path(), false);
+            self.stamp(&join(&folder, name), is_gone);
+            self.stamp(&join(&folder, "".as_ref()), false);
+            self.stamp(folder.as_ref(), false);
         }
     }
 
@@ -227,7 +264,7 @@ impl<K: Clone + Eq + Hash> Tracker<K> {
         };
         let now = Stamp::of_name(path);
         let stamp = std::mem::replace(&mut known.stamp, now);
-        let holds = |depth| Seen { stamp, depth }.holds(now);
+        let holds = |depth| Seen::new(stamp, depth).holds(now);
         if was_gone || !holds(Depth::Identity) {
             self.remove(path);
         } else if !holds(Depth::Contents) {
@@ -246,12 +283,12 @@ impl<K: Clone + Eq + Hash> Tracker<K> {
         if let Some(known) = folder.and_then(|folder| folder.names.remove(name)) {
             self.end(path, known);
         }
-        let mut beneath = vec![path.to_owned()];
+        let mut beneath = vec![as_folder(path).to_owned()];
         while let Some(path) = beneath.pop() {
             for (name, known) in self.unwatch(&path) {
-                let path = path.join(&*name);
+                let path = join(&path, &name);
                 self.end(&path, known);
-                beneath.push(path);
+                beneath.push(path.into());
             }
         }
     }
@@ -263,7 +300,7 @@ impl<K: Clone + Eq + Hash> Tracker<K> {
     }
 
     /// Returns the names that were known in the folder.
-    fn unwatch(&mut self, path: &Path) -> HashMap<Box<OsStr>, Name> {
+    fn unwatch(&mut self, path: &OsStr) -> HashMap<Box<OsStr>, Name> {
         let Some(folder) = self.folders.remove(path) else {
             return HashMap::default();
         };
@@ -287,7 +324,7 @@ impl<K: Clone + Eq + Hash> Tracker<K> {
                     tickets.retain(|ticket| self.tickets.keys.contains_key(ticket));
                 }
                 if known.dependents.iter().all(SmallVec::is_empty) {
-                    unused.push(path.join(&**name));
+                    unused.push(join(path, name));
                 }
             }
         }
@@ -328,7 +365,19 @@ impl<K: Clone + Eq + Hash> Tickets<K> {
     }
 }
 
-fn split(path: &Path) -> (&Path, &OsStr) {
-    let parts = path.parent().zip(path.file_name());
-    (parts.filter(|_| !is_root(path))).unwrap_or((path, OsStr::new("")))
+fn join(folder: &OsStr, name: &OsStr) -> PathBuf {
+    [folder, name].join("/".as_ref() as &OsStr).into()
+}
+
+/// Its key in `folders`.
+fn as_folder(path: &Path) -> &OsStr {
+    if is_root(path) {
+        split(path).0
+    } else {
+        path.as_os_str()
+    }
+}
+
+fn real_path(folder: &OsStr) -> Option<PathBuf> {
+    join(folder, "".as_ref()).canonicalize().ok()
 }

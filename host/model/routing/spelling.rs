@@ -48,10 +48,10 @@ fn escapes(value: &str) -> bool {
 /// The path that a lenient server would make of `value`, if that is another. One that
 /// decodes before it parses ends the path at any `?` or `#`, which `cuts_at_query` stands for.
 pub fn as_servers_read(value: &str, cuts_at_query: bool) -> Option<String> {
-    let is_plain = value.is_ascii()
-        && !value.contains(['%', '\\', ';', ':', '?', '#'])
-        && value.split('/').all(|name| !name.ends_with(['.', ' ']));
-    if is_plain {
+    let is_odd =
+        |byte: u8| !byte.is_ascii() || matches!(byte, b'%' | b'\\' | b';' | b':' | b'?' | b'#');
+    let mut names = value.as_bytes().split(|byte| *byte == b'/');
+    if !value.bytes().any(is_odd) && !names.any(|name| matches!(name.last(), Some(b'.' | b' '))) {
         return None;
     }
     let decoded = decoded_again(value);
@@ -71,7 +71,8 @@ pub fn as_servers_read(value: &str, cuts_at_query: bool) -> Option<String> {
 
 /// Whether `cuts_at_query` makes a difference to how `value` is read.
 pub fn holds_a_query(value: &str) -> bool {
-    value.contains(['?', '#', '%']) && decoded_again(value).contains(['?', '#'])
+    value.bytes().any(|byte| matches!(byte, b'?' | b'#' | b'%'))
+        && decoded_again(value).contains(['?', '#'])
 }
 
 /// `uri` up to its query, without case, Unicode form or doubled slashes. It is again in

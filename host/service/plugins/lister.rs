@@ -117,8 +117,9 @@ impl Lister {
             let mut tracker = tracker.lock();
             // Events from before a section was listed must not count against it.
             let mut changed = tracker.changed();
-            for (name, files) in untracked {
-                match tracker.track(name.clone(), files.seen()) {
+            let outcomes = tracker.track_all(&untracked);
+            for ((name, _), is_current) in untracked.into_iter().zip(outcomes) {
+                match is_current {
                     true => changed.remove(&name),
                     false => changed.insert(name),
                 };

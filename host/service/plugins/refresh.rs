@@ -16,7 +16,7 @@ use crate::service::changes::{CATALOG_REFRESH, DEBOUNCE, InputWatch, RETRY_DELAY
 /// How long a list waits for one plugin's catalog.
 const LIST_PATIENCE: Duration = Duration::from_secs(5);
 /// However busy a tree is, following it takes a small part of a core. Lists do not wait for this.
-const REST_PER_WORK: u32 = 20;
+const REST_PER_WORK: u32 = 50;
 
 impl Plugins {
     /// The state for a new list, and the plugins whose new catalog did not come in time.

@@ -67,7 +67,7 @@ impl Default for Audiences {
 
 impl Audience<'_> {
     /// False also where there is no telling.
-    pub async fn may_read(&mut self, entry: &Entry, is_match: bool) -> bool {
+    pub async fn may_read(&mut self, entry: &Entry, matches: impl Fn(&Entry) -> bool) -> bool {
         let serial = entry.serial as usize;
         match self
             .known
@@ -75,21 +75,16 @@ impl Audience<'_> {
             .find_map(|(verdicts, _)| *verdicts.get(serial)?)
         {
             Some(verdict) => verdict,
-            None => Box::pin(self.check(entry, is_match)).await,
+            None => self.has_time_for(|| matches(entry)) && Box::pin(self.check(entry)).await,
         }
     }
 
-    async fn check(&mut self, entry: &Entry, is_match: bool) -> bool {
+    fn has_time_for(&mut self, is_match: impl FnOnce() -> bool) -> bool {
         self.has_failed |= self.spent >= PATIENCE;
-        if self.spent
-            >= if is_match {
-                PATIENCE_FOR_MATCHES
-            } else {
-                PATIENCE
-            }
-        {
-            return false;
-        }
+        self.spent < PATIENCE || (self.spent < PATIENCE_FOR_MATCHES && is_match())
+    }
+
+    async fn check(&mut self, entry: &Entry) -> bool {
         let began = Instant::now();
         let (state, uri, account) = (self.state, &entry.listed.uri, self.account);
         let (is_allowed, lasts, is_personal) =

@@ -28,23 +28,27 @@ pub async fn search<'a>(
     cursor: Cursor,
     limits: &Limits,
 ) -> Found {
-    let mut proposals = Vec::new();
+    let may_match = |source: &Source<'_>, entry: &Entry| {
+        entry.place.is_some_and(|place| {
+            source.snapshot.segments[&place.segment].may_meet(place.doc, &pattern.requirement)
+        })
+    };
+    let mut readable = Vec::new();
     for source in sources {
-        let may_match = |entry: &Entry| {
-            entry.place.is_some_and(|place| {
-                source.snapshot.segments[&place.segment].may_meet(place.doc, &pattern.requirement)
-            })
-        };
-        let propose = |entry: &'a Entry, may_match: bool| {
-            proposals.extend(may_match.then_some(&entry.listed))
-        };
-        survey.visit(source, may_match, propose).await;
+        let add = |entry: &'a Entry| readable.push((source, entry));
+        (survey.visit(source, |entry| may_match(source, entry), add)).await;
     }
-    proposals.retain(|listed| cursor.is_before(listed.uri.as_str()) && !is_folder(listed));
-    proposals.sort_by_key(|listed| &listed.uri);
+    if sources.len() > 1 {
+        readable.sort_by_key(|(_, entry)| &entry.listed.uri);
+    }
+    let done = readable.partition_point(|(_, entry)| !cursor.is_before(entry.listed.uri.as_str()));
+    let mut proposals = (readable[done..].iter())
+        .filter(|(source, entry)| may_match(source, entry) && !is_folder(&entry.listed))
+        .map(|(_, entry)| &entry.listed)
+        .peekable();
 
     let (mut hits, mut next) = (Vec::new(), None);
-    for (position, listed) in proposals.iter().enumerate() {
+    while let Some(listed) = proposals.next() {
         let (uri, Some(text)) = (listed.uri.as_str(), survey.read(listed).await) else {
             continue;
         };
@@ -61,7 +65,7 @@ pub async fn search<'a>(
             .map(|last| last.number)
             .filter(|_| is_the_one && more > 0);
         hits.extend((!lines.is_empty()).then(|| Hit::new(listed, lines, more)));
-        if line.is_some() || (limits.are_reached(&hits) && position + 1 < proposals.len()) {
+        if line.is_some() || (limits.are_reached(&hits) && proposals.peek().is_some()) {
             let uri = uri.to_owned();
             next = Some(Cursor { uri, line });
             break;

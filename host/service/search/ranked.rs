@@ -137,7 +137,7 @@ async fn gather<'a>(
         })
     };
     let mut places = Vec::new();
-    let add = |entry: &'a Entry, is_match| {
+    let add = |entry: &'a Entry| {
         let Some(place) = entry.place else { return };
         let occurrences = &by_segment[&place.segment];
         let lengths = occurrences.segment.lengths(place.doc);
@@ -147,7 +147,7 @@ async fn gather<'a>(
             candidates.push(Candidate {
                 entry,
                 lengths,
-                is_match,
+                is_match: matches(entry),
                 score: 0.0,
             });
         }

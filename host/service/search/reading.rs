@@ -1,6 +1,5 @@
 //! Reads one resource for the index. This is the only user of an [`IndexPass`].
 
-use std::ffi::OsString;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -52,13 +51,14 @@ pub enum Life {
 
 /// What is stored with a document, for any server to judge whether it is still right.
 #[derive(Serialize, Deserialize)]
-pub struct Record {
+pub struct Record<'a> {
     /// Random.
     pub id: u64,
     pub uri: String,
     /// See [`digest_of`].
     pub described: u64,
-    pub files: Vec<(OsString, Seen)>,
+    #[serde(borrow)]
+    pub files: Vec<(&'a [u8], Seen)>,
     pub gap: Option<Gap>,
     pub converted: Vec<Key>,
 }
@@ -137,12 +137,15 @@ impl Reading {
             id: getrandom::u64().unwrap_or_default(),
             uri: self.listed.uri.to_string(),
             described: digest_of(&self.listed),
-            files: files.map(|(path, seen)| (path.into(), seen)).collect(),
+            files: files
+                .map(|(path, seen)| (path.as_os_str().as_encoded_bytes(), seen))
+                .collect(),
             gap: self.gap.take(),
             converted: std::mem::take(&mut self.converted),
         };
+        let record = postcard::to_stdvec(&record).expect("all its lengths are known");
         Document {
-            record: postcard::to_stdvec(&record).expect("all its lengths are known"),
+            record,
             ..self.document()
         }
     }

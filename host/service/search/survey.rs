@@ -39,12 +39,12 @@ pub struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    /// Visits each resource that the caller may read, with whether it `matches`.
+    /// Visits each resource that the caller may read. If checks are slow, only those that `matches`.
     pub async fn visit(
         &mut self,
         source: &Source<'a>,
         matches: impl Fn(&Entry) -> bool,
-        mut visit: impl FnMut(&'a Entry, bool),
+        mut visit: impl FnMut(&'a Entry),
     ) {
         let mut audience: Audience<'_> =
             source
@@ -52,17 +52,19 @@ impl<'a> Survey<'a> {
                 .of(self.account, self.state, source.position);
         let mut has_instances = vec![false; source.catalog.templates.len()];
         for entry in source.snapshot.within(self.within) {
-            let (is_match, gap) = (matches(entry), source.snapshot.gap_of(entry));
-            if audience.may_read(entry, is_match).await {
+            if audience.may_read(entry, &matches).await {
                 self.has_seen_any = true;
-                gap.inspect(|gap| self.gaps.add(gap, &entry.listed.resource.uri));
+                source
+                    .snapshot
+                    .gap_of(entry)
+                    .inspect(|gap| self.gaps.add(gap, &entry.listed.resource.uri));
                 if let Some(seen) = entry
                     .template
                     .and_then(|it| has_instances.get_mut(it as usize))
                 {
                     *seen = true;
                 }
-                visit(entry, is_match);
+                visit(entry);
             }
         }
         if audience.has_failed {

@@ -85,7 +85,11 @@ impl Template {
         let mut before = "";
         for part in &self.parts {
             match part {
-                Part::Literal(literal) if literal.contains(['?', '#']) => return None,
+                Part::Literal(literal)
+                    if memchr::memchr2(b'?', b'#', literal.as_bytes()).is_some() =>
+                {
+                    return None;
+                }
                 Part::Literal(literal) => before = literal,
                 Part::Expression(operator, _) if !operator.is_in_path() => return None,
                 Part::Expression(operator, specs) => {

@@ -1,11 +1,11 @@
 //! The ledger's part that follows the index on disk.
 
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
 use super::{Ledger, Uri};
 use crate::backends::index::Segment;
+use crate::base::unix::names::path_from_bytes;
 use crate::service::search::reading::{Record, digest_of};
 use crate::service::search::snapshot::Place;
 
@@ -54,7 +54,7 @@ impl Ledger {
         })
     }
 
-    fn admit(&mut self, record: Record, place: Place, now: Instant) {
+    fn admit(&mut self, record: Record<'_>, place: Place, now: Instant) {
         let Some((uri, entry)) = self.current.entries.get_key_value(&*record.uri) else {
             self.orphans.insert(record.uri.into());
             return self.released.extend(record.converted);
@@ -74,7 +74,7 @@ impl Ledger {
         let files = record
             .files
             .iter()
-            .map(|(path, seen)| (Path::new(path), *seen));
+            .map(|(path, seen)| (path_from_bytes(path), *seen));
         if is_described_so && self.tracker.track(uri.clone(), files) {
             self.mark_current(&uri);
             self.backlog.remove(&uri);
