@@ -27,7 +27,21 @@ async fn others(client: &impl Rpc) -> BTreeSet<String> {
 
 #[tokio::test]
 async fn a_list_that_starts_after_a_write_sees_it() {
+    lists_follow_writes(project()).await;
+}
+
+#[tokio::test]
+async fn so_does_one_from_a_provider_without_sections() {
+    let released = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/tests/released/0.1.0/files.wasm"
+    );
     let project = project();
+    project.write("plugins.toml", CONFIG.replace("builtin:files", released));
+    lists_follow_writes(project).await;
+}
+
+async fn lists_follow_writes(project: Project) {
     settle().await;
     let client = project.stdio(&[]);
     let rename = |from, to| fs::rename(project.path(from), project.path(to)).unwrap();

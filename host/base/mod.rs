@@ -4,6 +4,7 @@ pub mod account;
 pub mod clock;
 pub mod content;
 pub mod hosts;
+pub mod memory;
 pub mod paths;
 pub mod scheduling;
 pub mod text;

@@ -120,7 +120,8 @@ async fn a_damaged_index_is_rebuilt_and_gives_no_wrong_answer_meanwhile() {
         bytes[3] ^= 1;
         bytes
     };
-    let damages: [(&str, fn(Vec<u8>) -> Vec<u8>); 4] = [
+    type Damage = fn(Vec<u8>) -> Vec<u8>;
+    let damages: [(&str, Damage); 4] = [
         (".term", flip),
         (".idx", |_| Vec::new()),
         (".store", |bytes| vec![0xff; bytes.len()]),

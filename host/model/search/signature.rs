@@ -24,7 +24,7 @@ pub fn signature_of(text: &str) -> Vec<u64> {
     let mut words = vec![0_u64; (text.len() / 8).next_power_of_two().min(MAX_WORDS)];
     let mask = words.len() - 1;
     for_each_gram(text, |gram| {
-        words[gram as usize / 64 & mask] |= 1 << (gram % 64)
+        words[(gram as usize / 64) & mask] |= 1 << (gram % 64)
     });
     while words.len() > 1 {
         let (low, high) = words.split_at(words.len() / 2);
@@ -49,7 +49,9 @@ impl Requirement {
     /// Whether the text may meet it, whose signature has so many `words`.
     pub fn may_be_met(&self, words: usize, word_at: &impl Fn(usize) -> u64) -> bool {
         match self {
-            Self::Gram(gram) => word_at(*gram as usize / 64 & (words - 1)) >> (gram % 64) & 1 == 1,
+            Self::Gram(gram) => {
+                word_at((*gram as usize / 64) & (words - 1)) >> (gram % 64) & 1 == 1
+            }
             Self::All(all) => all.iter().all(|each| each.may_be_met(words, word_at)),
             Self::Any(any) => any.iter().any(|each| each.may_be_met(words, word_at)),
         }

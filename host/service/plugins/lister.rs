@@ -12,6 +12,7 @@ use tokio::task::JoinSet;
 
 use super::{Listing, Plugin};
 use crate::backends::sandbox::{CallResult, RawCatalog};
+use crate::base::memory;
 use crate::base::scheduling::off_thread;
 use crate::base::watch::{Listener, Watcher};
 use crate::model::inputs::{Files, Inputs, Tracker};
@@ -20,6 +21,7 @@ use crate::service::changes::{CATALOG_REFRESH, Changes};
 
 const FIRST: &str = "";
 const CALLS_AT_ONCE: usize = 4;
+const MANY_SECTIONS: usize = 100;
 const MAX_PROBLEMS: usize = 20;
 
 type Name = Arc<str>;
@@ -117,12 +119,18 @@ impl Lister {
             let mut tracker = tracker.lock();
             // Events from before a section was listed must not count against it.
             let mut changed = tracker.changed();
-            let outcomes = tracker.track_all(&untracked);
+            let (outcomes, is_large) = (
+                tracker.track_all(&untracked),
+                untracked.len() > MANY_SECTIONS,
+            );
             for ((name, _), is_current) in untracked.into_iter().zip(outcomes) {
                 match is_current {
                     true => changed.remove(&name),
                     false => changed.insert(name),
                 };
+            }
+            if is_large {
+                memory::release_unused();
             }
             changed
         };

@@ -12,6 +12,7 @@ use super::index::{FEW_RESOURCES, Index};
 use super::ledger::Ledger;
 use super::reading::{Life, Reading};
 use crate::backends::index::{Reader, WriteLock, Writer};
+use crate::base::memory;
 use crate::base::scheduling::off_thread;
 use crate::base::unix::process::lower_thread_priority;
 use crate::model::routing::Listed;
@@ -44,11 +45,13 @@ enum Step {
 impl Index {
     pub(super) async fn keep_current(self: Arc<Self>) {
         let (changes, mut purge) = (&self.context.changes, None);
+        let mut has_worked_long = false;
         let mut published = self.context.plugins.subscribe();
         let mut invalidated = changes.invalidations.subscribe();
         loop {
             let began = Instant::now();
             let step = self.step(&mut purge).await;
+            has_worked_long |= began.elapsed() > SHORTEST_REST;
             self.note_problem(step.as_ref().err());
             let rest = match &step {
                 Ok(Step::Onward) => continue,
@@ -61,6 +64,9 @@ impl Index {
             let is_done = matches!(step, Ok(Step::Done));
             let is_little = self.status.borrow().backlog <= FEW_RESOURCES;
             self.report(|status| status.is_resting = is_little || step.is_err());
+            if std::mem::take(&mut has_worked_long) {
+                off_thread(memory::release_unused).await;
+            }
             if step.is_err() {
                 sleep(rest).await;
             } else if timeout(rest, self.urgent.notified()).await.is_err() && is_done {

@@ -3,6 +3,8 @@
 //! Stamps decide, as they do for one result. The system's events only say which paths to stamp
 //! again, and any path for which it may not say is stamped every time.
 
+mod tickets;
+
 use std::ffi::{OsStr, OsString};
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
@@ -12,6 +14,7 @@ use std::time::{Duration, Instant};
 use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
+use self::tickets::{Ticket, Tickets};
 use super::files::{FEW_FILES, is_root};
 use super::{Depth, Files, Seen};
 use crate::base::unix::links::folders_around;
@@ -52,17 +55,6 @@ struct Name {
     dependents: [SmallVec<[Ticket; 2]>; 2],
 }
 
-/// Stands for one tracking of a key, so that ending it need not visit its paths.
-type Ticket = u32;
-
-struct Tickets<K> {
-    keys: HashMap<Ticket, K>,
-    current: HashMap<K, Ticket>,
-    next: Ticket,
-    expired: usize,
-    changed: HashSet<K>,
-}
-
 impl<K: Clone + Eq + Hash> Tracker<K> {
     pub fn new(watcher: Option<Arc<Watcher>>) -> Self {
         Self {
@@ -72,23 +64,16 @@ impl<K: Clone + Eq + Hash> Tracker<K> {
             polled: HashSet::default(),
             linked: HashSet::default(),
             names: 0,
-            tickets: Tickets {
-                keys: HashMap::default(),
-                current: HashMap::default(),
-                next: 0,
-                expired: 0,
-                changed: HashSet::default(),
-            },
+            tickets: Tickets::new(),
             last_sweep: Instant::now(),
         }
     }
 
     /// Follows `files` for `key`, in place of any before. False if one has changed already.
     pub fn track<'a>(&mut self, key: K, files: impl IntoIterator<Item = (&'a Path, Seen)>) -> bool {
-        self.forget(&key);
         let ticket = self.tickets.issue(key.clone());
         let holds = (files.into_iter()).all(|(path, seen)| self.depend(ticket, path, seen))
-            && self.tickets.keys.contains_key(&ticket);
+            && self.tickets.is_valid(ticket);
         if !holds {
             self.forget(&key);
         }
@@ -121,10 +106,7 @@ impl<K: Clone + Eq + Hash> Tracker<K> {
     }
 
     pub fn forget(&mut self, key: &K) {
-        self.tickets.changed.remove(key);
-        if let Some(ticket) = self.tickets.current.get(key) {
-            self.tickets.expire(*ticket);
-        }
+        self.tickets.withdraw(key);
     }
 
     /// The keys that any write so far has outdated. They are no longer followed.
@@ -154,7 +136,7 @@ impl<K: Clone + Eq + Hash> Tracker<K> {
             self.polled.iter().map(PathBuf::from).collect()
         };
         suspects.iter().for_each(|path| self.stamp(path, false));
-        if self.tickets.expired > self.tickets.keys.len() + FEW_FILES {
+        if self.tickets.expired > self.tickets.valid() + FEW_FILES {
             self.compact();
         }
         std::mem::take(&mut self.tickets.changed)
@@ -321,7 +303,7 @@ impl<K: Clone + Eq + Hash> Tracker<K> {
         for (path, folder) in &mut self.folders {
             for (name, known) in &mut folder.names {
                 for tickets in &mut known.dependents {
-                    tickets.retain(|ticket| self.tickets.keys.contains_key(ticket));
+                    tickets.retain(|ticket| self.tickets.is_valid(*ticket));
                 }
                 if known.dependents.iter().all(SmallVec::is_empty) {
                     unused.push(join(path, name));
@@ -335,33 +317,6 @@ impl<K: Clone + Eq + Hash> Tracker<K> {
     fn name_mut(&mut self, path: &Path) -> Option<&mut Name> {
         let (parent, name) = split(path);
         self.folders.get_mut(parent)?.names.get_mut(name)
-    }
-}
-
-impl<K: Clone + Eq + Hash> Tickets<K> {
-    fn issue(&mut self, key: K) -> Ticket {
-        while self.keys.contains_key(&self.next) {
-            self.next = self.next.wrapping_add(1);
-        }
-        let ticket = self.next;
-        self.next = ticket.wrapping_add(1);
-        self.keys.insert(ticket, key.clone());
-        self.current.insert(key, ticket);
-        ticket
-    }
-
-    fn expire(&mut self, ticket: Ticket) -> Option<K> {
-        let key = self.keys.remove(&ticket)?;
-        self.current.remove(&key);
-        self.expired += 1;
-        Some(key)
-    }
-
-    fn outdate(&mut self, tickets: impl IntoIterator<Item = Ticket>) {
-        for ticket in tickets {
-            let key = self.expire(ticket);
-            self.changed.extend(key);
-        }
     }
 }
 
