@@ -5,7 +5,9 @@
 
 #![allow(missing_docs)]
 
-pub use resources::purvey::provider::{account, configuration, grants, sql, types};
+pub use resources::purvey::provider::{
+    account, configuration, grants, sql, statements, tools, types,
+};
 
 pub mod resources {
     wit_bindgen::generate!({
@@ -16,6 +18,8 @@ pub mod resources {
                 include purvey:provider/provider@0.1.0;
                 import purvey:provider/grants@0.1.0;
                 import purvey:provider/sql@0.1.0;
+                import purvey:provider/statements@0.1.0;
+                import purvey:provider/tools@0.1.0;
             }
         ",
         generate_all,

@@ -1,5 +1,5 @@
 use crate::bindings::types;
-use crate::{Cache, Value};
+use crate::{Cache, Tool, Value};
 
 pub use types::{Audience, Icon};
 
@@ -31,7 +31,7 @@ pub struct Resource(types::ResourceInfo);
 /// A family of resources whose URIs follow one pattern.
 #[derive(Clone, Debug)]
 #[must_use]
-pub struct Template(types::ResourceTemplate);
+pub struct Template(types::ResourceTemplate, Option<Tool>);
 
 /// The setters that resources and templates have in common.
 macro_rules! descriptive_setters {
@@ -121,13 +121,17 @@ impl Resource {
         self
     }
 
+    pub(crate) fn into_uri(self) -> String {
+        self.0.uri
+    }
+
     descriptive_setters!();
 }
 
 impl Template {
     /// Takes an RFC 6570 template, such as `users://{id}`, and a name that no other template has.
     pub fn new(uri_template: impl Into<String>, name: impl Into<String>) -> Self {
-        Self(types::ResourceTemplate {
+        let template = types::ResourceTemplate {
             uri_template: uri_template.into(),
             name: name.into(),
             title: None,
@@ -136,25 +140,33 @@ impl Template {
             annotations: None,
             icons: None,
             meta: None,
-        })
+        };
+        Self(template, None)
+    }
+
+    /// Also offers it as the tool `PLUGIN_NAME`, with the template's title and description.
+    pub fn tool(mut self, tool: Tool) -> Self {
+        self.1 = Some(tool);
+        self
     }
 
     descriptive_setters!();
 }
 
 impl Catalog {
+    /// Also offers the templates' tools to the host.
     pub(crate) fn into_wit(self) -> types::Catalog {
+        let offer = |Template(template, tool)| {
+            tool.into_iter().for_each(|tool| tool.offer(&template.name));
+            template
+        };
         types::Catalog {
             resources: self
                 .resources
                 .into_iter()
                 .map(|resource| resource.0)
                 .collect(),
-            templates: self
-                .templates
-                .into_iter()
-                .map(|template| template.0)
-                .collect(),
+            templates: self.templates.into_iter().map(offer).collect(),
             cache: self.cache.map(|cache| cache.0),
         }
     }

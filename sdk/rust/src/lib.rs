@@ -36,6 +36,7 @@ mod error;
 mod provider;
 mod range;
 mod request;
+mod tool;
 
 pub use cache::Cache;
 pub use catalog::{Audience, Catalog, Icon, Resource, Section, Template};
@@ -47,6 +48,7 @@ pub use purvey_sdk_macros::{provider, serializable};
 pub use range::Range;
 pub use request::{Completion, Request, encode_path, encode_segment};
 pub use serde_json::{Value, json};
+pub use tool::{Parameter, Tool, ValueType};
 pub use {serde, serde_json};
 
 /// What the macros expand to. None of it is stable.

@@ -9,7 +9,7 @@ use crate::bindings::resources::exports::purvey::provider::resources;
 use crate::bindings::sections::exports::purvey::provider::sections;
 use crate::bindings::types::{self, Access, ProviderError};
 use crate::error::IntoResult;
-use crate::{Catalog, Completion, Contents, Range, Request, Result, Section};
+use crate::{Catalog, Completion, Contents, Range, Request, Resource, Result, Section};
 
 /// A provider written by hand, for URIs that are not known until it runs. Pass it to [`export!`](crate::export).
 pub trait Provider: Sized + 'static {
@@ -38,8 +38,8 @@ pub trait Provider: Sized + 'static {
         let listed = match LISTED.get() {
             Some(listed) => listed,
             None => {
-                let resources = self.catalog()?.into_wit().resources;
-                LISTED.get_or_init(|| resources.into_iter().map(|entry| entry.uri).collect())
+                let resources = self.catalog()?.resources;
+                LISTED.get_or_init(|| resources.into_iter().map(Resource::into_uri).collect())
             }
         };
         Ok(listed.contains(request.uri()))

@@ -10,10 +10,11 @@
 use serde::de::DeserializeOwned;
 use serde::{Serialize, Serializer};
 
-use crate::bindings::sql;
+use crate::bindings::{sql, statements};
 use crate::{Context, Error, Result};
 
 pub use sql::{Dialect, Value};
+pub use statements::{Column, Description};
 
 /// What a query returned. It serialises as a list of objects.
 #[derive(Clone, Debug)]
@@ -51,6 +52,11 @@ pub fn query_as<T: DeserializeOwned>(
 ) -> Result<Vec<T>> {
     let rows = serde_json::to_value(query(database, statement, parameters)?)?;
     serde_path_to_error::deserialize(rows).context("a row does not fit its type")
+}
+
+/// What a statement would return and read. It is not run.
+pub fn describe(database: &str, statement: &str) -> Result<Description> {
+    statements::describe(database, statement).map_err(Error::failed)
 }
 
 impl Table {
