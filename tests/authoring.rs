@@ -72,7 +72,7 @@ fn build_says_what_to_install() {
     for (language, remedy) in [
         ("rust", "rustup"),
         ("python", "apt install python3-pip"),
-        ("js", "apt install nodejs npm"),
+        ("js", "install Node.js 26"),
         ("c", "apt install python3-pip"),
         ("go", "brew install go"),
     ] {

@@ -60,7 +60,7 @@ impl DiskCache {
         }
         create_private_folder(&place.folder)?;
         let take = |left: u64| left.checked_sub(size);
-        if self.headroom.fetch_update(Relaxed, Relaxed, take).is_err() {
+        if self.headroom.try_update(Relaxed, Relaxed, take).is_err() {
             let headroom = (place.capacity - size) / HEADROOM_DIVISOR;
             sweep(&place.folder, place.capacity - size - headroom)?;
             self.headroom.store(headroom, Relaxed);

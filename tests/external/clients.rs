@@ -19,24 +19,24 @@ allow.dirs = { "/docs" = "data" }
 const LISTED: usize = 1200;
 /// A client's mode, and the revision that it must arrive at.
 const BOTH_ERAS: [(&str, &str); 2] = [("legacy", HANDSHAKE), ("auto", MODERN)];
-pub const NODE: &str = "node/bin/node";
 
 #[tokio::test]
 #[ignore = "needs .ci/install-clients"]
 async fn typescript_1() {
-    tour(NODE, "typescript1.ts", &BOTH_ERAS[..1]).await;
+    tour("node", "typescript1.ts", &BOTH_ERAS[..1]).await;
 }
 
 #[tokio::test]
 #[ignore = "needs .ci/install-clients"]
 async fn typescript_2() {
-    tour(NODE, "typescript2.ts", &BOTH_ERAS).await;
+    tour("node", "typescript2.ts", &BOTH_ERAS).await;
 }
 
 #[tokio::test]
 #[ignore = "needs .ci/install-clients"]
 async fn python() {
-    tour("python/bin/python", "tour.py", &BOTH_ERAS).await;
+    let python = installed("python/bin/python");
+    tour(python.to_str().unwrap(), "tour.py", &BOTH_ERAS).await;
 }
 
 pub fn installed(relative: &str) -> PathBuf {
@@ -47,7 +47,6 @@ pub fn installed(relative: &str) -> PathBuf {
 }
 
 async fn tour(interpreter: &str, script: &str, eras: &[(&str, &str)]) {
-    let interpreter = installed(interpreter);
     for (mode, revision) in eras {
         for is_http in [false, true] {
             let project = project_with_scripts();
@@ -59,7 +58,7 @@ async fn tour(interpreter: &str, script: &str, eras: &[(&str, &str)]) {
             let target = server.as_ref().map_or(binary, |server| &server.url);
             eprintln!("{script} {mode} {target}");
             let arguments = [script, mode, target];
-            let command = project.command_for(interpreter.to_str().unwrap(), &arguments);
+            let command = project.command_for(interpreter, &arguments);
             assert_eq!(report_of(command).await, expected(revision));
         }
     }

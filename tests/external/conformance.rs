@@ -5,7 +5,7 @@ use std::fs;
 
 use serde::Deserialize;
 
-use super::clients::{NODE, installed};
+use super::clients::installed;
 use crate::support::{HANDSHAKE, MODERN, Outcome, Project, fixture};
 
 /// What the suite asks for by name. The fixture's own template is kept away from `test://`.
@@ -100,7 +100,7 @@ async fn conforms(revision: &str, scenarios: &[&str]) {
 async fn run_suite(revision: &str) -> BTreeMap<String, Vec<Check>> {
     let project = Project::new(&fixture("fixture", CATALOG));
     let server = project.serve().await;
-    let mut suite = project.command_for(installed(NODE).to_str().unwrap(), &[]);
+    let mut suite = project.command_for("node", &[]);
     suite.arg(installed("node_modules/.bin/conformance"));
     suite.args(["server", "--url", &server.url, "--suite", "all"]);
     suite.args(["--spec-version", revision, "--output-dir", "results"]);

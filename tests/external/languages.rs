@@ -161,7 +161,7 @@ async fn new_build_test_read(language: &'static str) {
 
 async fn bare_contract(language: &'static str) {
     let provider = Provider::new(language);
-    let generator = r#"wit-bindgen = { version = "0.57.1", default-features = false, features = ["macros", "realloc", "std"] }"#;
+    let generator = r#"wit-bindgen = { version = "0.64.1", default-features = false, features = ["macros", "realloc", "std"] }"#;
     let sdk = r#"purvey-sdk = { path = "purvey-kit/sdk/rust" }"#;
     provider.write(
         "Cargo.toml",

@@ -60,7 +60,7 @@ impl Share {
             total - total / 4
         };
         let take = |used: usize| used.checked_add(more).filter(|sum| *sum <= ceiling);
-        let granted = used.fetch_update(Relaxed, Relaxed, take).is_ok();
+        let granted = used.try_update(Relaxed, Relaxed, take).is_ok();
         if granted {
             self.held = amount;
         }

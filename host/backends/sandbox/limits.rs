@@ -1,7 +1,7 @@
 //! The limits that a call can hit, and the setting that raises each.
 
-use wasmtime::ResourceLimiter;
 use wasmtime::component::ResourceTableError;
+use wasmtime::{ResourceLimiter, Trap};
 
 use super::Failure;
 use super::budget::Share;
@@ -33,17 +33,10 @@ impl Limit {
         if let Some(ResourceTableError::Full) = error.downcast_ref() {
             return Some(Self::Handles);
         }
-        // Wasmtime keeps this error's type private.
-        let is_too_large = || {
-            error
-                .root_cause()
-                .to_string()
-                .contains("fuel allocated for hostcalls")
-        };
-        error
-            .downcast_ref()
-            .copied()
-            .or_else(|| is_too_large().then_some(size_limit))
+        if let Some(Trap::HostcallFuelExhausted) = error.downcast_ref() {
+            return Some(size_limit);
+        }
+        error.downcast_ref().copied()
     }
 
     pub fn failure(self, plugin: &str, limits: &PluginLimits) -> Failure {

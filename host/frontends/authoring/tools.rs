@@ -21,7 +21,7 @@ pub const PYTHON: Program = Program {
 pub const NODE: Program = Program {
     name: "node",
     variable: "NODE",
-    remedy: "install Node.js 20.19 or later: `apt install nodejs npm` or `brew install node`",
+    remedy: "install Node.js 26 or later: `brew install node`, or from https://nodejs.org/en/download",
 };
 pub const NPM: Program = Program {
     name: "npm",

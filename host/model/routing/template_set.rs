@@ -42,7 +42,7 @@ impl TemplateSet {
     }
 
     /// The positions, in ascending order, of the templates whose pattern `uri` matches.
-    pub fn candidates(&self, uri: &str) -> SmallVec<[usize; 4]> {
+    pub fn candidates(&self, uri: &str) -> SmallVec<usize, 4> {
         const NEVER_GIVES_UP: &str = "the automaton has no quit bytes and no limit on cache clears";
         let (automaton, cache) = (&self.automaton, &mut *self.caches.get());
         let anchored = start::Config::new().anchored(Anchored::Yes);
@@ -60,7 +60,7 @@ impl TemplateSet {
         if !state.is_match() {
             return SmallVec::new();
         }
-        let mut positions: SmallVec<[usize; 4]> = (0..automaton.match_len(cache, state))
+        let mut positions: SmallVec<usize, 4> = (0..automaton.match_len(cache, state))
             .map(|index| automaton.match_pattern(cache, state, index).as_usize())
             .collect();
         positions.sort_unstable();

@@ -37,7 +37,7 @@ pub struct Reads {
 
 pub struct Read {
     /// Each content as the [`Encoder`] serialised it.
-    pub contents: SmallVec<[Bytes; 1]>,
+    pub contents: SmallVec<Bytes, 1>,
     pub hints: Hints,
     pub origin: Origin,
     /// In place of `contents`, for a resource that is too large to be read whole.
@@ -173,7 +173,7 @@ async fn visible_contents(
     granted: &Granted<'_>,
     verdict: &mut Verdict,
     stored: &Contents,
-) -> Result<SmallVec<[Bytes; 1]>, ReadError> {
+) -> Result<SmallVec<Bytes, 1>, ReadError> {
     let mut visible = SmallVec::new();
     let mut refusal = ReadError::NotFound;
     for part in &stored.parts {

@@ -143,7 +143,7 @@ impl Reading {
             gap: self.gap.take(),
             converted: std::mem::take(&mut self.converted),
         };
-        let record = postcard::to_stdvec(&record).expect("all its lengths are known");
+        let record = postcard::to_vec(&record).expect("all its lengths are known");
         Document {
             record,
             ..self.document()

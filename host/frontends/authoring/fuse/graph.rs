@@ -1,6 +1,7 @@
 //! A component's core modules, and what each of their imports is wired to.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use anyhow::{Context, Result, bail};
 use wasmparser::{
@@ -57,17 +58,18 @@ impl<'a> Graph<'a> {
         let (mut parser, mut rest) = (Parser::new(0), component);
         while let Chunk::Parsed { consumed, payload } = parser.parse(rest, true)? {
             rest = &rest[consumed..];
+            let length = |range: Range<u64>| (range.end - range.start) as usize;
             match payload {
                 Payload::ModuleSection {
                     unchecked_range, ..
                 } => {
                     let bytes;
-                    (bytes, rest) = rest.split_at(unchecked_range.len());
+                    (bytes, rest) = rest.split_at(length(unchecked_range));
                     graph.modules.push(Module::parse(bytes)?);
                 }
                 Payload::ComponentSection {
                     unchecked_range, ..
-                } => rest = &rest[unchecked_range.len()..],
+                } => rest = &rest[length(unchecked_range)..],
                 Payload::End(_) => break,
                 payload => graph.note(payload)?,
             }

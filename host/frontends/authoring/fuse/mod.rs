@@ -21,7 +21,13 @@ pub fn fuse(component: &[u8]) -> Result<Vec<u8>> {
     exports.retain(|key, _| matches!(key, WorldKey::Interface(_)));
 
     let mut module = merge::merge(&graph::Graph::parse(component)?)?;
-    wit_component::embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8)?;
+    wit_component::embed_component_metadata(
+        &mut module,
+        &resolve,
+        world,
+        StringEncoding::UTF8,
+        false,
+    )?;
     let fused = ComponentEncoder::default().module(&module)?.encode();
     fused.context("cannot wrap the merged module")
 }

@@ -35,7 +35,13 @@ pub fn into_component(mut module: Vec<u8>) -> Result<Vec<u8>> {
         ..World::FULL
     }
     .resolve()?;
-    wit_component::embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8)?;
+    wit_component::embed_component_metadata(
+        &mut module,
+        &resolve,
+        world,
+        StringEncoding::UTF8,
+        false,
+    )?;
     ComponentEncoder::default()
         .validate(true)
         .module(&module)?

@@ -9,16 +9,16 @@ use crate::frontends::authoring::tools::{NODE, Tools};
 use crate::frontends::authoring::world::{self, World};
 
 /// Names the installed folder, so it changes with any of the versions.
-const TOOLS_KEY: &str = "componentize-js-0.23.0-1";
+const TOOLS_KEY: &str = "componentize-js-0.23.0-2";
 const PACKAGES: [&str; 4] = [
     "@bytecodealliance/componentize-js@0.23.0",
-    "@bytecodealliance/jco@1.42.0",
-    "@bytecodealliance/preview2-shim@0.31.1",
+    "@bytecodealliance/jco@1.43.0",
+    "@bytecodealliance/preview2-shim@0.32.0",
     "rolldown@1.6.0",
 ];
 
 pub fn build(project: &Project, tools: &Tools) -> Result<Vec<u8>> {
-    let is_recent = "process.exit(process.features.require_module ? 0 : 1)";
+    let is_recent = "process.exit(parseInt(process.versions.node) >= 26 ? 0 : 1)";
     NODE.require("a recent Node.js", &["-e", is_recent])?;
     let tools = tools.npm(TOOLS_KEY, &PACKAGES)?;
     let scratch = project.scratch();

@@ -13,7 +13,7 @@ use crate::frontends::authoring::tools::{PYTHON, Tools};
 use crate::frontends::authoring::world::{self, World};
 use crate::frontends::authoring::{Project, kit};
 
-const COMPONENTIZE_VERSION: &str = "0.25.1";
+const COMPONENTIZE_VERSION: &str = "0.26.0";
 /// The Python inside that version's components.
 const GUEST_VERSION: &str = "3.14";
 

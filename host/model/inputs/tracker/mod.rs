@@ -32,7 +32,7 @@ pub struct Tracker<K> {
     /// By their paths, without a final slash.
     folders: HashMap<OsString, Folder>,
     /// The keys of `folders`, by the real path under which events arrive.
-    spellings: HashMap<PathBuf, SmallVec<[OsString; 1]>>,
+    spellings: HashMap<PathBuf, SmallVec<OsString, 1>>,
     /// The paths that can change without an event. As in `Files`, a final slash matters.
     polled: HashSet<OsString>,
     /// The files that events have shown to have several names.
@@ -52,7 +52,7 @@ struct Folder {
 struct Name {
     stamp: Option<Stamp>,
     /// Who depends on which file this is, and who on its contents. Some have expired.
-    dependents: [SmallVec<[Ticket; 2]>; 2],
+    dependents: [SmallVec<Ticket, 2>; 2],
 }
 
 impl<K: Clone + Eq + Hash> Tracker<K> {
