@@ -13,7 +13,11 @@ const LANGUAGES: [(&str, &str, &str); 5] = [
     ("python", "provider.py", "sdk/python/purvey/provider.py"),
     ("js", "provider.js", "sdk/js/src/index.ts"),
     ("c", "provider.c", "sdk/c/guest.h"),
-    ("go", "provider.go", "sdk/go/wit/wit_exports/wit_exports.go"),
+    (
+        "go",
+        "provider.go",
+        "sdk/go/wit/exports/wit_exports/wit_exports.go",
+    ),
 ];
 
 fn with_components(config: &str) -> Project {

@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"purvey/internal/outcome"
-	exports "purvey/wit/export_purvey_provider_resources"
-	wit "purvey/wit/purvey_provider_types"
+	exports "purvey/wit/exports/export_purvey_provider_resources"
+	_ "purvey/wit/exports/wit_exports"
+	wit "purvey/wit/imports/purvey_provider_types"
 	"purvey/wit/types"
-	_ "purvey/wit/wit_exports"
 )
 
 var (

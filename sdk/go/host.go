@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	account "purvey/wit/purvey_provider_account"
-	configuration "purvey/wit/purvey_provider_configuration"
+	account "purvey/wit/imports/purvey_provider_account"
+	configuration "purvey/wit/imports/purvey_provider_configuration"
 )
 
 // AccountID returns the caller's identifier, unless the caller is anonymous. A result that asked

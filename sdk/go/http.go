@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"net/url"
 
+	handler "purvey/wit/imports/wasi_http_outgoing_handler"
+	http "purvey/wit/imports/wasi_http_types"
+	streams "purvey/wit/imports/wasi_io_streams"
 	"purvey/wit/types"
-	handler "purvey/wit/wasi_http_outgoing_handler"
-	http "purvey/wit/wasi_http_types"
-	streams "purvey/wit/wasi_io_streams"
 )
 
 // Response is an upstream's whole reply, whatever its status.

@@ -10,7 +10,7 @@ import (
 	"strconv"
 
 	"purvey/internal/outcome"
-	wit "purvey/wit/purvey_provider_types"
+	wit "purvey/wit/imports/purvey_provider_types"
 )
 
 // Serve adds routes to the provider. Call it from an init function; main never runs.

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	sql "purvey/wit/purvey_provider_sql"
+	sql "purvey/wit/imports/purvey_provider_sql"
 )
 
 // Query runs one read-only statement on a database in the plugin's allow.databases, with

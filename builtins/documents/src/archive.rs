@@ -45,7 +45,7 @@ pub fn refuse_bomb(document: &[u8]) -> Result<()> {
         room = room.checked_sub(size).ok_or(Error::Bomb)?;
         // The declared size may be false, which matters only if the part could overflow the room.
         let could_overflow = packed.saturating_mul(MAX_DEFLATE_RATIO as u64) > room;
-        if could_overflow && !is_media(part.name()) {
+        if could_overflow && !part.name().is_ok_and(|name| is_media(&name)) {
             drop(part);
             let mut part = archive.by_index(index)?.take(size + 1);
             if io::copy(&mut part, &mut io::sink()).is_ok_and(|unpacked| unpacked > size) {

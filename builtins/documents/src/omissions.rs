@@ -39,11 +39,12 @@ pub fn note(archive: &mut Archive, text: &mut Markdown) {
 
 impl Omission {
     fn is_in(&self, archive: &mut Archive) -> bool {
-        let is_its_part = |name: &&str| self.parts.iter().any(|start| name.starts_with(start));
+        let is_its_part = |name: &String| self.parts.iter().any(|start| name.starts_with(start));
         let parts: Vec<_> = archive
             .file_names()
-            .filter(is_its_part)
+            .flatten()
             .map(String::from)
+            .filter(is_its_part)
             .collect();
         parts
             .iter()

@@ -4,8 +4,8 @@ package completion
 
 import (
 	"purvey/internal/outcome"
-	exports "purvey/wit/export_purvey_provider_completion"
-	wit "purvey/wit/purvey_provider_types"
+	exports "purvey/wit/exports/export_purvey_provider_completion"
+	wit "purvey/wit/imports/purvey_provider_types"
 	"purvey/wit/types"
 )
 

@@ -4,9 +4,9 @@ package ranges
 import (
 	"purvey"
 	"purvey/internal/outcome"
-	exports "purvey/wit/export_purvey_provider_ranges"
-	contract "purvey/wit/purvey_provider_ranges"
-	wit "purvey/wit/purvey_provider_types"
+	exports "purvey/wit/exports/export_purvey_provider_ranges"
+	contract "purvey/wit/imports/purvey_provider_ranges"
+	wit "purvey/wit/imports/purvey_provider_types"
 	"purvey/wit/types"
 )
 

@@ -50,7 +50,7 @@ fn repack(mut archive: Archive, format: Format) -> Result<Vec<u8>> {
     let stored = SimpleFileOptions::DEFAULT.compression_method(CompressionMethod::Stored);
     let mut copy = ZipWriter::new(Cursor::new(Vec::new()));
     for index in 0..archive.len() {
-        let name = archive.by_index_raw(index)?.name().to_owned();
+        let name = archive.by_index_raw(index)?.name()?.into_owned();
         if archive::is_media(&name) {
             copy.start_file(name, stored)?;
         } else if let Some(marked) = slides::mark(&mut archive, &name, format) {

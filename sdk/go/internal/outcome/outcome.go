@@ -7,7 +7,7 @@ import (
 	"runtime/debug"
 	"strings"
 
-	wit "purvey/wit/purvey_provider_types"
+	wit "purvey/wit/imports/purvey_provider_types"
 	"purvey/wit/types"
 )
 

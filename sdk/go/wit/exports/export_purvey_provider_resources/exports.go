@@ -1,7 +1,7 @@
 package export_purvey_provider_resources
 
 import (
-	wit "purvey/wit/purvey_provider_types"
+	wit "purvey/wit/imports/purvey_provider_types"
 	"purvey/wit/types"
 )
 

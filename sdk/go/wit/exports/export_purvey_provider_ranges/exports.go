@@ -1,8 +1,8 @@
 package export_purvey_provider_ranges
 
 import (
-	"purvey/wit/purvey_provider_ranges"
-	wit "purvey/wit/purvey_provider_types"
+	"purvey/wit/imports/purvey_provider_ranges"
+	wit "purvey/wit/imports/purvey_provider_types"
 	"purvey/wit/types"
 )
 
