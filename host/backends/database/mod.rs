@@ -3,6 +3,7 @@
 //! A query tells a [`Recorder`] what its result depends on, and stops in the database as soon
 //! as its future is dropped.
 
+mod description;
 mod postgres;
 mod sqlite;
 mod table;
@@ -15,6 +16,7 @@ use std::time::Duration;
 use anyhow::{Context, bail};
 use tokio::time::timeout;
 
+pub use self::description::Description;
 pub use self::postgres::POSTGRES;
 use self::postgres::Postgres;
 use self::sqlite::Sqlite;
@@ -104,24 +106,25 @@ impl Databases {
         parameters: Vec<Value>,
         recorder: &Recorder,
     ) -> Result<Table, QueryError> {
-        if statement.len() > MAX_STATEMENT_BYTES || statement.contains('\0') {
-            return Err(QueryError::Refused(format!(
-                "a statement may have {MAX_STATEMENT_BYTES} bytes, none of them NUL; \
-                 pass values as parameters"
-            )));
-        }
-        let result = match self.0.get(name) {
-            Some(Database::Sqlite(file)) => file.query(statement, parameters, recorder).await,
-            Some(Database::Postgres(server)) => {
-                server.query(&statement, &parameters, recorder).await
-            }
-            None => Err(QueryError::NotGranted(name.to_owned())),
+        let result = match self.admit(name, &statement)? {
+            Database::Sqlite(file) => file.query(statement, parameters, recorder).await,
+            Database::Postgres(server) => server.query(&statement, &parameters, recorder).await,
         };
-        if let Err(QueryError::Unavailable(_)) = result {
-            // The provider may swallow the error and answer with a fallback.
-            recorder.outage("a database was unavailable");
-        }
-        result
+        result.inspect_err(|error| note_outage(error, recorder))
+    }
+
+    /// Plans a statement without running it.
+    pub async fn describe(
+        &self,
+        name: &str,
+        statement: String,
+        recorder: &Recorder,
+    ) -> Result<Description, QueryError> {
+        let result = match self.admit(name, &statement)? {
+            Database::Sqlite(file) => file.describe(statement, recorder).await,
+            Database::Postgres(server) => server.describe(&statement, recorder).await,
+        };
+        result.inspect_err(|error| note_outage(error, recorder))
     }
 
     /// Why each database that does not answer a trivial query does not.
@@ -139,6 +142,23 @@ impl Databases {
             outages.extend(probe(name).await);
         }
         outages
+    }
+
+    fn admit(&self, name: &str, statement: &str) -> Result<&Database, QueryError> {
+        if statement.len() > MAX_STATEMENT_BYTES || statement.contains('\0') {
+            return Err(QueryError::Refused(format!(
+                "a statement may have {MAX_STATEMENT_BYTES} bytes, none of them NUL; \
+                 pass values as parameters"
+            )));
+        }
+        (self.0.get(name)).ok_or_else(|| QueryError::NotGranted(name.to_owned()))
+    }
+}
+
+/// The provider may swallow the error and answer with a fallback.
+fn note_outage(error: &QueryError, recorder: &Recorder) {
+    if let QueryError::Unavailable(_) = error {
+        recorder.outage("a database was unavailable");
     }
 }
 

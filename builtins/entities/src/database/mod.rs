@@ -1,77 +1,31 @@
 //! The granted database, and what it says of its own tables.
 
+mod relation;
+mod table;
+
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use purvey_sdk::sql::{self, Dialect, Value};
-use purvey_sdk::{Context, Result};
-use serde::Deserialize;
+use purvey_sdk::sql::{self, Description, Value};
+use purvey_sdk::{Context, Error, Result};
+use rewriter::Dialect;
+use serde::de::DeserializeOwned;
+
+pub use self::relation::{Relation, RelationId, RelationKind};
+pub use self::table::{Column, ForeignKey, Kind, Overlap, Table, View};
 
 type Rows = Vec<Vec<Value>>;
+
+/// How the host starts its message when a value does not fit its type.
+pub const INVALID_VALUE: &str = "invalid parameter: ";
 
 /// Remembers the tables that it has described. That is safe: the host reuses an instance only
 /// while nothing that it has read can have changed.
 pub struct Database {
     name: String,
-    dialect: Dialect,
-    tables: RefCell<BTreeMap<String, Rc<Table>>>,
-}
-
-#[derive(Deserialize)]
-pub struct Table {
-    pub name: String,
-    pub columns: Vec<Column>,
-    pub primary_key: Vec<String>,
-    pub foreign_keys: Vec<ForeignKey>,
-    /// Whether SQLite's `rowid` can stand in for a key.
-    pub has_rowid: bool,
-    /// The tables that it is a partition or a child of, at any depth.
-    pub ancestors: Vec<String>,
-    /// Whether reading it may give the rows of partitions or child tables.
-    pub has_children: bool,
-    /// Whether PostgreSQL's own policies decide which rows are seen.
-    pub has_row_security: bool,
-}
-
-/// The rows that a PostgreSQL table has in common with another, through partitions or inheritance.
-#[derive(Deserialize)]
-pub struct Overlap {
-    /// The other table.
-    pub table: String,
-    /// The values of `tableoid` that those rows have.
-    pub table_oids: Vec<u32>,
-}
-
-#[derive(Clone, Deserialize)]
-pub struct Column {
-    pub name: String,
-    pub sql_type: String,
-    pub kind: Kind,
-    pub nullable: bool,
-}
-
-#[derive(Clone, Copy, Deserialize, PartialEq, Eq)]
-#[serde(rename_all = "lowercase")]
-pub enum Kind {
-    /// The database converts text to the column's type when it compares them.
-    Plain,
-    /// A SQLite column that converts nothing.
-    Untyped,
-    Binary,
-    /// A PostgreSQL date or time, best read in its JSON form.
-    Time,
-    /// PostgreSQL JSON, an array or a record.
-    Structured,
-}
-
-#[derive(Deserialize)]
-pub struct ForeignKey {
-    pub columns: Vec<String>,
-    pub target: String,
-    /// Empty if they are the target's primary key.
-    pub target_columns: Vec<String>,
-    pub target_primary_key: Vec<String>,
+    pub dialect: Dialect,
+    tables: RefCell<BTreeMap<RelationId, Rc<Table>>>,
 }
 
 impl Database {
@@ -81,72 +35,83 @@ impl Database {
         ))?;
         Ok(Self {
             name: name.to_owned(),
-            dialect,
+            dialect: match dialect {
+                sql::Dialect::Sqlite => Dialect::Sqlite,
+                sql::Dialect::Postgres => Dialect::Postgres,
+            },
             tables: RefCell::default(),
         })
     }
 
-    /// The ordinary tables. Views, partitions, child tables and shadow tables are left out, since
-    /// they may show rows of a table that has been restricted.
-    pub fn table_names(&self) -> Result<Vec<String>> {
+    /// By name. PostgreSQL's own catalogs are left out, unless they are `wanted`.
+    pub fn relations(&self, wanted: &[&str]) -> Result<Vec<Relation>> {
         let statement = match self.dialect {
-            Dialect::Sqlite => include_str!("sqlite_tables.sql"),
-            Dialect::Postgres => include_str!("postgres_tables.sql"),
+            Dialect::Sqlite => include_str!("sqlite_relations.sql"),
+            Dialect::Postgres => include_str!("postgres_relations.sql"),
         };
-        self.texts(statement, &[])
+        let mut lists = self.json(statement, &[serde_json::to_string(wanted)?.into()])?;
+        lists.pop().context("the database lists no tables")
     }
 
-    /// Those of `names` that no table or view has, in any schema or letter case.
-    pub fn missing(&self, names: &[&str]) -> Result<Vec<String>> {
-        if names.is_empty() {
-            return Ok(Vec::new());
-        }
-        let statement = match self.dialect {
-            Dialect::Sqlite => include_str!("sqlite_missing.sql"),
-            Dialect::Postgres => include_str!("postgres_missing.sql"),
-        };
-        self.texts(statement, &[serde_json::to_string(names)?.into()])
-    }
-
-    /// Describes a table or a view.
-    pub fn table(&self, name: &str) -> Result<Option<Rc<Table>>> {
-        if let Some(table) = self.tables.borrow().get(name) {
-            return Ok(Some(Rc::clone(table)));
+    pub fn table(&self, relation: &Relation) -> Result<Rc<Table>> {
+        if let Some(table) = self.tables.borrow().get(&relation.id) {
+            return Ok(Rc::clone(table));
         }
         let statement = match self.dialect {
             Dialect::Sqlite => include_str!("sqlite_table.sql"),
             Dialect::Postgres => include_str!("postgres_table.sql"),
         };
-        let Some(description) = self.texts(statement, &[name.into()])?.pop() else {
-            return Ok(None);
-        };
-        let table = Rc::new(serde_json::from_str(&description)?);
-        self.tables
-            .borrow_mut()
-            .insert(name.to_owned(), Rc::clone(&table));
-        Ok(Some(table))
+        let table = self.json(statement, &[relation.id.as_str().into()])?.pop();
+        let table =
+            Rc::new(table.context(format_args!("{} has just been dropped", relation.name))?);
+        (self.tables.borrow_mut()).insert(relation.id.clone(), Rc::clone(&table));
+        Ok(table)
     }
 
-    /// Where `table` overlaps any of `others` but its own ancestors. Their case is ignored.
-    pub fn overlaps(&self, table: &Table, others: &[&str]) -> Result<Vec<Overlap>> {
-        if !table.has_children || others.is_empty() {
+    /// None if it is no view, or one that the database cannot read.
+    pub fn view(&self, relation: &Relation) -> Result<Option<View>> {
+        if relation.kind == RelationKind::Table {
+            return Ok(None);
+        }
+        if self.dialect == Dialect::Postgres {
+            let id = relation.id.as_str().into();
+            return Ok(self.json(include_str!("postgres_view.sql"), &[id])?.pop());
+        }
+        let definition =
+            "SELECT json_quote(sql) FROM sqlite_schema WHERE type = 'view' AND name = $1";
+        let Some(definition) = self
+            .json(definition, &[relation.name.as_str().into()])?
+            .pop()
+        else {
+            return Ok(None);
+        };
+        let everything = format!("SELECT * FROM {}", relation.sql_name(self.dialect));
+        let sources = match self.describe(&everything) {
+            Err(error) if !is_outage(&error) => return Ok(None),
+            described => described?.sources,
+        };
+        let ids = sources.iter().map(|name| name.to_ascii_lowercase());
+        Ok(Some(View {
+            definition: Some(definition),
+            reads: ids.filter(|id| *id != relation.id).collect(),
+            may_read_more: false,
+        }))
+    }
+
+    /// Where a table overlaps any of `others` but its own ancestors.
+    pub fn overlaps(&self, relation: &Relation, others: &[&RelationId]) -> Result<Vec<Overlap>> {
+        if others.is_empty() {
             return Ok(Vec::new());
         }
         let parameters = [
-            table.name.as_str().into(),
+            relation.id.as_str().into(),
             serde_json::to_string(others)?.into(),
         ];
-        let overlaps = self.texts(include_str!("postgres_overlaps.sql"), &parameters)?;
-        let parse = |overlap: &String| Ok(serde_json::from_str(overlap)?);
-        overlaps.iter().map(parse).collect()
+        self.json(include_str!("postgres_overlaps.sql"), &parameters)
     }
 
-    /// Whether two names mean the same table or column.
-    pub fn same_name(&self, a: &str, b: &str) -> bool {
-        match self.dialect {
-            Dialect::Sqlite => a.eq_ignore_ascii_case(b),
-            Dialect::Postgres => a == b,
-        }
+    pub fn describe(&self, statement: &str) -> Result<Description> {
+        sql::describe(&self.name, statement)
     }
 
     pub fn query(&self, statement: &str, parameters: &[Value]) -> Result<Rows> {
@@ -156,48 +121,22 @@ impl Database {
     /// Like `query`, but a parameter that its column's type cannot hold just matches no row.
     pub fn search(&self, statement: &str, parameters: &[Value]) -> Result<Rows> {
         match self.query(statement, parameters) {
-            Err(error) if error.to_string().starts_with("invalid parameter") => Ok(Vec::new()),
+            Err(error) if error.to_string().starts_with(INVALID_VALUE) => Ok(Vec::new()),
             result => result,
         }
     }
 
-    fn texts(&self, statement: &str, parameters: &[Value]) -> Result<Vec<String>> {
+    fn json<T: DeserializeOwned>(&self, statement: &str, parameters: &[Value]) -> Result<Vec<T>> {
         let values = self.query(statement, parameters)?.into_iter().flatten();
-        let texts = values.filter_map(|value| match value {
-            Value::Text(text) => Some(text),
+        let parsed = values.filter_map(|value| match value {
+            Value::Text(text) => Some(serde_json::from_str(&text)),
             _ => None,
         });
-        Ok(texts.collect())
+        Ok(parsed.collect::<Result<_, _>>()?)
     }
 }
 
-impl ForeignKey {
-    /// `columns` of the target or, if there are none, its primary key.
-    pub fn or_primary_key<'a>(&'a self, columns: &'a [String]) -> &'a [String] {
-        match columns {
-            [] => &self.target_primary_key,
-            _ => columns,
-        }
-    }
-}
-
-impl Kind {
-    /// The value to compare a column of this kind with, given a client's text.
-    pub fn parse(self, text: &str) -> Value {
-        let integer = || text.parse::<i64>().ok().filter(|n| n.to_string() == text);
-        let real = || {
-            text.parse::<f64>()
-                .ok()
-                .filter(|n| n.is_finite() && n.to_string() == text)
-        };
-        let number = || {
-            integer()
-                .map(Value::Integer)
-                .or_else(|| real().map(Value::Real))
-        };
-        match self {
-            Self::Untyped => number().unwrap_or_else(|| text.into()),
-            _ => text.into(),
-        }
-    }
+/// Whether an error says nothing about the statement.
+pub fn is_outage(error: &Error) -> bool {
+    error.to_string().starts_with("the database is unavailable")
 }

@@ -1,12 +1,12 @@
 WITH RECURSIVE
 -- The table, and those that have all of its rows.
 ancestors (id) AS (
-  SELECT to_regclass(quote_ident($1))::oid
+  SELECT $1::oid
   UNION
   SELECT inhparent FROM pg_inherits JOIN ancestors ON inhrelid = id
 ),
 descendants (id) AS (
-  SELECT inhrelid FROM pg_inherits WHERE inhparent = to_regclass(quote_ident($1))
+  SELECT inhrelid FROM pg_inherits WHERE inhparent = $1::oid
   UNION
   SELECT inhrelid FROM pg_inherits JOIN descendants ON inhparent = id
 ),
@@ -16,9 +16,8 @@ readers (descendant, id) AS (
   UNION
   SELECT descendant, inhparent FROM pg_inherits JOIN readers ON inhrelid = id
 )
-SELECT json_build_object('table', relname, 'table_oids', array_agg(descendant::bigint))
+SELECT json_build_object('table', id::text, 'table_oids', array_agg(descendant::bigint))
 FROM readers
-JOIN pg_class ON oid = id
 WHERE id NOT IN (SELECT id FROM ancestors)
-  AND lower(relname) IN (SELECT lower(json_array_elements_text($2::json) COLLATE "C"))
-GROUP BY relname
+  AND id::text IN (SELECT json_array_elements_text($2::json))
+GROUP BY id

@@ -14,7 +14,7 @@ WITH keys AS NOT MATERIALIZED (
   FROM pg_constraint AS k
 )
 SELECT json_build_object(
-  'name', t.relname,
+  'comment', obj_description(t.oid, 'pg_class'),
   'has_rowid', false,
   'ancestors', ARRAY(
     WITH RECURSIVE ancestors (id) AS (
@@ -22,7 +22,7 @@ SELECT json_build_object(
       UNION
       SELECT inhparent FROM pg_inherits JOIN ancestors ON inhrelid = id
     )
-    SELECT relname FROM pg_class JOIN ancestors ON oid = id
+    SELECT id::text FROM ancestors
   ),
   'has_children', t.relhassubclass,
   'has_row_security', t.relrowsecurity,
@@ -31,17 +31,40 @@ SELECT json_build_object(
       'name', a.attname,
       'sql_type', format_type(a.atttypid, a.atttypmod),
       'kind', CASE
-        WHEN 'bytea'::regtype IN (y.oid, y.typbasetype) THEN 'binary'
+        WHEN y.typname = 'bytea' THEN 'binary'
         WHEN y.typcategory = 'D' THEN 'time'
-        WHEN y.typcategory IN ('A', 'C')
-          OR ARRAY[y.oid, y.typbasetype] && ARRAY['json'::regtype, 'jsonb'::regtype]::oid[]
-          THEN 'structured'
+        WHEN y.typcategory IN ('A', 'C') OR y.typname IN ('json', 'jsonb') THEN 'structured'
         ELSE 'plain'
       END,
-      'nullable', NOT a.attnotnull
+      'family', family,
+      'class', CASE
+        WHEN family IN ('opaque', 'incomparable') THEN NULL
+        WHEN y.typname IN ('int2', 'int4', 'int8') THEN 'integer'
+        WHEN y.typname IN ('text', 'varchar') THEN 'text ' || a.attcollation
+        ELSE y.oid || ' ' || a.attcollation
+      END,
+      'nullable', NOT a.attnotnull,
+      'comment', col_description(t.oid, a.attnum),
+      'values', ARRAY(
+        SELECT enumlabel FROM pg_enum WHERE enumtypid IN (y.oid, y.typelem) ORDER BY enumsortorder
+      )
     )
     FROM pg_attribute AS a
-    JOIN pg_type AS y ON y.oid = a.atttypid
+    JOIN pg_type AS declared ON declared.oid = a.atttypid
+    JOIN pg_type AS y ON y.oid = coalesce(nullif(declared.typbasetype, 0), declared.oid),
+    LATERAL (
+      SELECT CASE
+        WHEN y.typcategory IN ('C', 'G') OR y.typname ~ '^_?(json|jsonpath|point|xml)$'
+          THEN 'incomparable'
+        WHEN t.relkind IN ('v', 'f') OR a.attgenerated = 'v' THEN 'opaque'
+        WHEN y.typname IN ('int2', 'int4', 'int8', 'numeric', 'float4', 'float8') THEN 'number'
+        WHEN y.typname = 'bool' THEN 'boolean'
+        WHEN y.typname IN ('date', 'timestamp', 'timestamptz') THEN 'time'
+        WHEN y.typname IN ('text', 'varchar', 'bpchar', 'citext', 'uuid') OR y.typtype = 'e'
+          THEN 'text'
+        ELSE 'opaque'
+      END AS family
+    ) AS _
     WHERE a.attrelid = t.oid
       AND a.attnum > 0
       AND NOT a.attisdropped
@@ -52,15 +75,18 @@ SELECT json_build_object(
   'foreign_keys', ARRAY(
     SELECT json_build_object(
       'columns', f.columns,
-      'target', (SELECT relname FROM pg_class WHERE oid = f.confrelid),
+      'target', f.confrelid::text,
       'target_columns', f.target_columns,
       'target_primary_key',
       coalesce((SELECT columns FROM keys WHERE conrelid = f.confrelid AND contype = 'p'), '{}')
     )
     FROM keys AS f
-    WHERE f.conrelid = t.oid AND f.contype = 'f' AND pg_table_is_visible(f.confrelid)
-    ORDER BY f.conname
+    -- Many schemas declare a partitioned table's foreign keys on its partitions.
+    WHERE f.conrelid = ANY (t.oid || ARRAY(SELECT relid::oid FROM pg_partition_tree(t.oid)))
+      AND f.contype = 'f'
+    GROUP BY f.columns, f.confrelid, f.target_columns
+    ORDER BY min(f.conname::text COLLATE "C")
   )
 )
 FROM pg_class AS t
-WHERE t.oid = to_regclass(quote_ident($1)) AND t.relkind IN ('r', 'p', 'v', 'm', 'f')
+WHERE t.oid = $1::oid

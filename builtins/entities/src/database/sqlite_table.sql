@@ -1,6 +1,5 @@
 -- json() keeps a subquery's result from being nested as a string.
 SELECT json_object(
-  'name', t.name,
   'has_rowid', json(iif(t.type = 'view' OR t.wr, 'false', 'true')),
   'ancestors', json_array(),
   'has_children', json('false'),
@@ -13,6 +12,13 @@ SELECT json_object(
         WHEN c.type LIKE '%blob%' THEN 'binary'
         WHEN c.type = '' OR c.type LIKE 'any' THEN 'untyped'
         ELSE 'plain'
+      END,
+      -- A view's columns and virtual ones are computed as they are read, which may fail.
+      'family', iif(t.type = 'table' AND c.hidden <> 2, 'any', 'opaque'),
+      -- No pragma gives a column's collation.
+      'class', CASE
+        WHEN t.type = 'table' AND c.hidden <> 2 AND (c.type LIKE '%int%' OR s.sql NOT LIKE '%collate%')
+          THEN 'binary'
       END,
       'nullable', json(iif(c."notnull" OR c.pk, 'false', 'true'))
     )) ORDER BY c.cid)
@@ -28,7 +34,7 @@ SELECT json_object(
     FROM (
       SELECT json_object(
         'columns', json(json_group_array(f."from" ORDER BY f.seq)),
-        'target', f."table",
+        'target', lower(f."table"),
         'target_columns',
         json(json_group_array(f."to" ORDER BY f.seq) FILTER (WHERE f."to" IS NOT NULL)),
         'target_primary_key', json((
@@ -43,4 +49,5 @@ SELECT json_object(
   ))
 )
 FROM pragma_table_list($1) AS t
+LEFT JOIN sqlite_schema AS s ON s.name = t.name AND s.type = 'table'
 WHERE t.schema = 'main'

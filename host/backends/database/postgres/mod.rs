@@ -1,6 +1,7 @@
 //! PostgreSQL servers: a pool of sessions for queries, and one more that listens for tags.
 
 mod listener;
+mod plan;
 mod screen;
 mod server;
 mod session;
@@ -19,7 +20,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use self::listener::Listener;
 use self::server::Server;
 use self::session::Session;
-use super::{Limits, MAX_CONNECTIONS, QueryError, Table, Value};
+use super::{Description, Limits, MAX_CONNECTIONS, QueryError, Table, Value};
 use crate::model::inputs::{Invalidations, Recorder, Unobservable};
 
 /// Firewalls forget quiet connections without a word, and a query on one would hang.
@@ -71,6 +72,24 @@ impl Postgres {
         parameters: &[Value],
         recorder: &Recorder,
     ) -> Result<Table, QueryError> {
+        let mut in_flight = self.start(recorder).await?;
+        let result = in_flight.session().query(statement, parameters).await;
+        self.take_back(in_flight);
+        result
+    }
+
+    pub async fn describe(
+        &self,
+        statement: &str,
+        recorder: &Recorder,
+    ) -> Result<Description, QueryError> {
+        let mut in_flight = self.start(recorder).await?;
+        let result = in_flight.session().describe(statement).await;
+        self.take_back(in_flight);
+        result
+    }
+
+    async fn start(&self, recorder: &Recorder) -> Result<InFlight, QueryError> {
         recorder.unobservable(POSTGRES);
         if !recorder.inputs().tags.contains(&self.tag) {
             recorder.tags([&*self.tag]);
@@ -85,24 +104,33 @@ impl Postgres {
             Some(session) => session,
             None => Session::open(&self.server, self.limits).await?,
         };
-        let mut in_flight = InFlight {
-            session: None,
+        Ok(InFlight {
+            session: Some((session, turn)),
             server: Arc::clone(&self.server),
-        };
-        let (session, _) = in_flight.session.insert((session, turn));
-        let result = session.query(statement, parameters).await;
-        if session.is_idle()
-            && let Some((session, _turn)) = in_flight.session.take()
-        {
+        })
+    }
+
+    fn take_back(&self, mut in_flight: InFlight) {
+        let finished = in_flight.session.take_if(|(session, _)| session.is_idle());
+        if let Some((session, _turn)) = finished {
             self.idle.lock().push((session, Instant::now()));
         }
-        result
     }
 
     fn take_idle(&self) -> Option<Session> {
         let mut idle = self.idle.lock();
         idle.retain(|(session, used)| session.is_idle() && used.elapsed() < MAX_IDLE_TIME);
         idle.pop().map(|(session, _)| session)
+    }
+}
+
+impl InFlight {
+    fn session(&mut self) -> &mut Session {
+        &mut self
+            .session
+            .as_mut()
+            .expect("only the end of the work takes it")
+            .0
     }
 }
 

@@ -4,8 +4,8 @@
 //! connections and change its role. The server's catalog says which functions might, those of
 //! extensions included, so we ask it about every name that the statement could be using.
 //!
-//! The statement is deliberately not parsed. Nothing is skipped as a string or a comment, so no
-//! disagreement with the server about where one ends can hide a name.
+//! The statement is deliberately not parsed. Strings and comments are skipped only for as long as
+//! there can be no disagreement with the server about where one ends.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -24,6 +24,17 @@ static WORD: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"[A-Za-z_[:^ascii:]][\w$[:^ascii:]]*").expect("a valid pattern"));
 static QUOTES: LazyLock<Regex> = LazyLock::new(|| Regex::new("\"+").expect("a valid pattern"));
 
+/// A token whose end is certain, or else the `doubt` that starts one whose end is not: a block
+/// comment, a dollar quote, or a string whose backslashes depend on a setting.
+static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r#"(?sx)
+        (?<string> [eE]'(?:[^'\\]|\\.|'')*' | '[^'\\]*' )
+        | (?<comment> --[^\n\r]* )
+        | "[^"]*" | [A-Za-z_[:^ascii:]][\w[:^ascii:]]* | \$[0-9]+
+        | (?<doubt> ['"$] | /\* )"#;
+    Regex::new(pattern).expect("a valid pattern")
+});
+
 pub struct Screen(Statement);
 
 impl Screen {
@@ -37,6 +48,7 @@ impl Screen {
     }
 
     pub async fn check(&self, client: &Client, statement: &str) -> Result<(), QueryError> {
+        let statement = &without_prose(statement);
         if statement.contains("U&\"") || statement.contains("u&\"") {
             return Err(QueryError::Refused(
                 "write names plainly, not as U&\"…\"".into(),
@@ -66,6 +78,24 @@ impl Screen {
             format!("{name} is a private catalog")
         }))
     }
+}
+
+/// The statement with its strings emptied and its comments dropped, up to the first doubt.
+fn without_prose(statement: &str) -> String {
+    let (mut code, mut copied) = (String::new(), 0);
+    for token in TOKEN
+        .captures_iter(statement)
+        .take_while(|it| it.name("doubt").is_none())
+    {
+        for (kind, replacement) in [("string", "''"), ("comment", " ")] {
+            if let Some(prose) = token.name(kind) {
+                code += &statement[copied..prose.start()];
+                code += replacement;
+                copied = prose.end();
+            }
+        }
+    }
+    code + &statement[copied..]
 }
 
 /// Every word, and whatever lies between two double quotes, each with its place.

@@ -17,9 +17,9 @@ use tokio_util::task::AbortOnDropHandle;
 use super::screen::Screen;
 use super::server::Server;
 use super::socket::Allowance;
-use super::values;
+use super::{plan, values};
 use crate::backends::database::table::TableBuilder;
-use crate::backends::database::{Limits, QueryError, Table, Value};
+use crate::backends::database::{Description, Limits, QueryError, Table, Value};
 
 /// A rollback leaves the advisory locks that the database's own functions may have taken.
 const END: &str = "ROLLBACK; SELECT pg_catalog.pg_advisory_unlock_all()";
@@ -58,11 +58,7 @@ impl Session {
         statement: &str,
         parameters: &[Value],
     ) -> Result<Table, QueryError> {
-        // Blobs travel as hexadecimal, and the protocol and TLS add a little of their own.
-        self.allowance
-            .set(self.limits.bytes.saturating_mul(2).saturating_add(1 << 20));
-        self.in_transaction = true;
-
+        self.start();
         let (result, ended) = match self.declare(statement, parameters).await {
             Ok(description) => {
                 match try_join(self.fetch(description), self.end()).await {
@@ -73,6 +69,34 @@ impl Session {
             }
             Err(error) => (Err(error), self.end().await.is_ok()),
         };
+        self.finish(result, ended)
+    }
+
+    pub async fn describe(&mut self, statement: &str) -> Result<Description, QueryError> {
+        self.start();
+        let describe = async {
+            let description = self.declare(statement, &[]).await?;
+            let columns = description.columns().iter();
+            Ok(Description {
+                columns: columns
+                    .map(|it| (it.name().into(), values::type_name(it.type_()).into()))
+                    .collect(),
+                sources: plan::sources(&self.client, &declaration(statement)).await?,
+            })
+        };
+        let result = describe.await;
+        let ended = self.end().await.is_ok();
+        self.finish(result, ended)
+    }
+
+    fn start(&mut self) {
+        // Blobs travel as hexadecimal, and the protocol and TLS add a little of their own.
+        self.allowance
+            .set(self.limits.bytes.saturating_mul(2).saturating_add(1 << 20));
+        self.in_transaction = true;
+    }
+
+    fn finish<T>(&mut self, result: Result<T, QueryError>, ended: bool) -> Result<T, QueryError> {
         self.in_transaction = !ended;
         if self.allowance.is_spent() {
             return Err(QueryError::TooLarge(self.limits.bytes));
@@ -97,7 +121,7 @@ impl Session {
             join(self.screen.check(&self.client, statement), self.begin()).await;
         screened.and(begun)?;
 
-        let declaration = format!("DECLARE purvey NO SCROLL CURSOR FOR {statement}");
+        let declaration = declaration(statement);
         let parameters: Vec<_> = parameters.iter().map(values::parameter).collect();
         let (declared, described) = join(
             self.client.execute_typed(&declaration, &parameters),
@@ -154,4 +178,8 @@ impl Session {
     async fn end(&self) -> Result<(), QueryError> {
         Ok(self.client.batch_execute(END).await?)
     }
+}
+
+fn declaration(statement: &str) -> String {
+    format!("DECLARE purvey NO SCROLL CURSOR FOR {statement}")
 }

@@ -3,7 +3,7 @@
 use std::error::Error;
 
 use bytes::BytesMut;
-use tokio_postgres::types::{Format, IsNull, ToSql, Type, to_sql_checked};
+use tokio_postgres::types::{Format, IsNull, Kind, ToSql, Type, to_sql_checked};
 
 use crate::backends::database::{QueryError, Value};
 
@@ -36,6 +36,17 @@ pub fn read(kind: &Type, text: Option<&str>) -> Result<Value, QueryError> {
         _ => Some(Value::Text(text.to_owned())),
     };
     value.ok_or_else(|| QueryError::Failed(format!("the server sent a malformed {kind}")))
+}
+
+/// The contract's name for a type, which tells a provider how to read its values.
+pub fn type_name(kind: &Type) -> &str {
+    match kind.kind() {
+        Kind::Array(_) => "array",
+        Kind::Composite(_) => "record",
+        Kind::Domain(base) => type_name(base),
+        _ if *kind == Type::RECORD_ARRAY => "array",
+        _ => kind.name(),
+    }
 }
 
 impl ToSql for Value {

@@ -1,18 +1,21 @@
 //! A SQLite connection that can only read, and keeps nothing from one statement to the next.
 
 use std::fmt::Display;
+use std::ops::Deref;
 use std::path::Path;
 use std::time::Duration;
 
 use rusqlite::config::DbConfig;
-use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
+use rusqlite::hooks::AuthContext;
 use rusqlite::limits::Limit;
 use rusqlite::types::{Assign, ValueRef};
-use rusqlite::{ErrorCode, OpenFlags, Statement, ToSql};
+use rusqlite::{ErrorCode, OpenFlags, OptionalExtension, Statement, ToSql};
+use tokio_util::sync::CancellationToken;
 
-use super::{Query, clock};
+use super::authorizer::Authorizer;
+use super::clock;
 use crate::backends::database::table::TableBuilder;
-use crate::backends::database::{Limits, QueryError, Table, Value};
+use crate::backends::database::{Description, Limits, QueryError, Table, Value};
 
 /// For all connections together: a statement builds a whole row before we can measure it.
 const MAX_HEAP_BYTES: i64 = 1 << 30;
@@ -23,25 +26,10 @@ const INSTRUCTIONS_PER_CANCELLATION_CHECK: i32 = 32;
 /// The driver recurses once for each statement in the text before it refuses the second.
 const MAX_SEMICOLONS: usize = 100;
 
-const SCHEMA_PRAGMAS: [&str; 7] = [
-    "foreign_key_list",
-    "index_info",
-    "index_list",
-    "index_xinfo",
-    "table_info",
-    "table_list",
-    "table_xinfo",
-];
-
-/// Allowed without an argument. Full-text and R*Tree tables read some of them unasked.
-const HEADER_PRAGMAS: [&str; 4] = [
-    "application_id",
-    "data_version",
-    "page_size",
-    "user_version",
-];
-
-pub struct Connection(rusqlite::Connection);
+pub struct Connection {
+    inner: rusqlite::Connection,
+    authorizer: Authorizer,
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
@@ -68,38 +56,86 @@ impl Connection {
         // The schema is read under the same limit, so a small one must leave room for it.
         let longest_value = i32::try_from(limits.bytes.max(1 << 20)).unwrap_or(i32::MAX);
         connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, longest_value)?;
-        connection.authorizer(Some(authorize))?;
-        Ok(Self(connection))
+        let authorizer = Authorizer::default();
+        let hook = authorizer.clone();
+        connection.authorizer(Some(move |context: AuthContext<'_>| hook.decide(context)))?;
+        Ok(Self {
+            inner: connection,
+            authorizer,
+        })
     }
 
     /// A number that changes with every commit. Only one connection's numbers are comparable.
     pub fn data_version(&self) -> Result<i64, Failure> {
-        let mut statement = self.0.prepare_cached("PRAGMA data_version")?;
+        let mut statement = self.inner.prepare_cached("PRAGMA data_version")?;
         Ok(statement.query_row([], |row| row.get(0))?)
     }
 
-    pub(super) fn run(&mut self, query: &Query, limits: Limits) -> Result<Table, Failure> {
-        let abandoned = query.abandoned.clone();
-        self.0.progress_handler(
-            INSTRUCTIONS_PER_CANCELLATION_CHECK,
-            Some(move || abandoned.is_cancelled()),
-        )?;
-        self.read(query, limits)
+    pub(super) fn stop_when(&mut self, abandoned: CancellationToken) -> Result<(), Failure> {
+        let should_stop = move || abandoned.is_cancelled();
+        Ok(
+            (self.inner)
+                .progress_handler(INSTRUCTIONS_PER_CANCELLATION_CHECK, Some(should_stop))?,
+        )
+    }
+
+    pub(super) fn run(
+        &self,
+        statement: &str,
+        parameters: &[Value],
+        limits: Limits,
+    ) -> Result<Table, Failure> {
+        self.read(statement, parameters, limits)
             .map_err(|failure| match failure.code() {
                 Some(ErrorCode::TooBig) => QueryError::TooLarge(limits.bytes).into(),
                 _ => failure,
             })
     }
 
-    fn read(&self, query: &Query, limits: Limits) -> Result<Table, Failure> {
-        if query.statement.matches(';').count() > MAX_SEMICOLONS {
-            return Err(rusqlite::Error::MultipleStatement.into());
+    /// The authorizer misses a table that only `USING` reads, and the program has no name for a
+    /// view or a virtual table. So the sources are taken from both.
+    pub(super) fn describe(&self, statement: &str) -> Result<Description, Failure> {
+        let mut owner = (self.inner)
+            .prepare_cached("SELECT tbl_name FROM sqlite_schema WHERE rootpage = $1")?;
+        // Compiling alone would not notice that the schema has changed.
+        (self.inner.prepare_cached("SELECT 1 FROM sqlite_schema")?).exists([])?;
+        // This also connects virtual tables, which read the schema as they do so.
+        let compiled = compile(statement, |text| self.inner.prepare(text).map(Box::new))?;
+        let columns = compiled.columns().map(|column| {
+            (
+                column.name().to_owned(),
+                column.decl_type().unwrap_or_default().to_owned(),
+            )
+        });
+
+        let explain = || self.inner.prepare(&format!("EXPLAIN {statement}"));
+        let (program, mut sources) = self.authorizer.watch(explain);
+        let mut program = program?;
+        let mut instructions = program.raw_query();
+        while let Some(instruction) = instructions.next()? {
+            if matches!(
+                &*instruction.get::<_, String>("opcode")?,
+                "OpenRead" | "ReopenIdx"
+            ) {
+                let page: i64 = instruction.get("p2")?;
+                let table = owner.query_row([page], |row| row.get(0)).optional()?;
+                sources.insert(table.unwrap_or_else(|| "sqlite_schema".into()));
+            }
         }
-        let mut statement = self.0.prepare_cached(&query.statement)?;
-        if !statement.readonly() || statement.column_count() == 0 {
-            return Err(not_a_query().into());
-        }
-        bind(&mut statement, &query.parameters)?;
+        Ok(Description {
+            columns: columns.collect(),
+            sources,
+        })
+    }
+
+    fn read(
+        &self,
+        statement: &str,
+        parameters: &[Value],
+        limits: Limits,
+    ) -> Result<Table, Failure> {
+        let mut statement = compile(statement, |text| self.inner.prepare_cached(text))?;
+        bind(&mut statement, parameters)?;
 
         let mut table = TableBuilder::new(limits);
         let mut rows = statement.raw_query();
@@ -150,34 +186,23 @@ impl From<Failure> for QueryError {
     }
 }
 
-fn not_a_query() -> QueryError {
-    QueryError::Refused("the database is read-only, and only queries may run".into())
+/// Refuses anything but one query.
+fn compile<'a, S: Deref<Target = Statement<'a>>>(
+    text: &str,
+    prepare: impl FnOnce(&str) -> rusqlite::Result<S>,
+) -> Result<S, Failure> {
+    if text.matches(';').count() > MAX_SEMICOLONS {
+        return Err(rusqlite::Error::MultipleStatement.into());
+    }
+    let statement = prepare(text)?;
+    match statement.readonly() && statement.column_count() > 0 {
+        true => Ok(statement),
+        false => Err(not_a_query().into()),
+    }
 }
 
-fn authorize(context: AuthContext<'_>) -> Authorization {
-    let allowed = match context.action {
-        AuthAction::Select | AuthAction::Read { .. } | AuthAction::Recursive => true,
-        // Virtual tables prepare their writes when they are first read. Those cannot run: the
-        // file is open read-only, and a statement that would write is refused.
-        AuthAction::Insert { .. } | AuthAction::Update { .. } | AuthAction::Delete { .. } => true,
-        AuthAction::Function { function_name } => {
-            !matches!(function_name, "load_extension" | "fts3_tokenizer")
-        }
-        AuthAction::Pragma {
-            pragma_name,
-            pragma_value,
-        } => {
-            let name = pragma_name.to_ascii_lowercase();
-            SCHEMA_PRAGMAS.contains(&name.as_str())
-                || (pragma_value.is_none() && HEADER_PRAGMAS.contains(&name.as_str()))
-        }
-        _ => false,
-    };
-    if allowed {
-        Authorization::Allow
-    } else {
-        Authorization::Deny
-    }
+fn not_a_query() -> QueryError {
+    QueryError::Refused("the database is read-only, and only queries may run".into())
 }
 
 /// To SQLite `$2` is only a name, numbered by where it first appears.

@@ -1,5 +1,6 @@
 //! SQLite files. Queries run on blocking threads, each with a pooled connection.
 
+mod authorizer;
 mod clock;
 mod connection;
 mod file;
@@ -13,9 +14,9 @@ use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
-use self::connection::Failure;
+use self::connection::{Connection, Failure};
 use self::file::DatabaseFile;
-use super::{Limits, MAX_CONNECTIONS, QueryError, Table, Value};
+use super::{Description, Limits, MAX_CONNECTIONS, QueryError, Table, Value};
 use crate::model::inputs::{Dependency, Recorder, Unobservable};
 
 /// How long a query waits for a writer's lock, and how often it tries meanwhile.
@@ -28,17 +29,16 @@ pub struct Sqlite {
     limits: Limits,
 }
 
-struct Query {
-    statement: String,
-    parameters: Vec<Value>,
-    abandoned: CancellationToken,
-}
+/// What to do with a connection. It is done again while the file is locked.
+trait Work<T>: Fn(&mut Connection) -> Result<T, Failure> + Send + Sync + 'static {}
 
-/// One try at a query, and what it depended on.
-struct Attempt {
+impl<T, F: Fn(&mut Connection) -> Result<T, Failure> + Send + Sync + 'static> Work<T> for F {}
+
+/// One try at the work, and what it depended on.
+struct Attempt<T> {
     dependency: Arc<dyn Dependency>,
     read_clock: bool,
-    result: Result<Table, QueryError>,
+    result: Result<T, QueryError>,
 }
 
 impl Sqlite {
@@ -58,15 +58,35 @@ impl Sqlite {
         parameters: Vec<Value>,
         recorder: &Recorder,
     ) -> Result<Table, QueryError> {
-        let query = Arc::new(Query {
-            statement,
-            parameters,
-            abandoned: CancellationToken::new(),
+        let limits = self.limits;
+        let query =
+            move |connection: &mut Connection| connection.run(&statement, &parameters, limits);
+        self.perform(query, recorder).await
+    }
+
+    pub async fn describe(
+        self: &Arc<Self>,
+        statement: String,
+        recorder: &Recorder,
+    ) -> Result<Description, QueryError> {
+        let describe = move |connection: &mut Connection| connection.describe(&statement);
+        self.perform(describe, recorder).await
+    }
+
+    async fn perform<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl Work<T>,
+        recorder: &Recorder,
+    ) -> Result<T, QueryError> {
+        let abandoned = CancellationToken::new();
+        let _stop_if_dropped = abandoned.clone().drop_guard();
+        let work = Arc::new(move |connection: &mut Connection| {
+            connection.stop_when(abandoned.clone())?;
+            work(connection)
         });
-        let _stop_if_dropped = query.abandoned.drop_guard_ref();
         let deadline = Instant::now() + BUSY_TIMEOUT;
         let attempt = loop {
-            match self.attempt_off_runtime(Arc::clone(&query)).await {
+            match self.attempt_off_runtime(Arc::clone(&work)).await {
                 Err(failure) if failure.is_busy() && Instant::now() < deadline => {
                     sleep(BUSY_RETRY).await;
                 }
@@ -80,20 +100,23 @@ impl Sqlite {
         attempt.result
     }
 
-    async fn attempt_off_runtime(self: &Arc<Self>, query: Arc<Query>) -> Result<Attempt, Failure> {
+    async fn attempt_off_runtime<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: Arc<impl Work<T>>,
+    ) -> Result<Attempt<T>, Failure> {
         let turn = Arc::clone(&self.turns).acquire_owned().await;
         let this = Arc::clone(self);
         // The thread keeps the turn, so abandoned queries cannot pile up behind the limit.
         let thread = tokio::task::spawn_blocking(move || {
             let _turn = turn;
-            this.attempt(&query)
+            this.attempt(&*work)
         });
         thread.await.map_err(Failure::unavailable)?
     }
 
-    fn attempt(&self, query: &Query) -> Result<Attempt, Failure> {
+    fn attempt<T>(&self, work: &impl Work<T>) -> Result<Attempt<T>, Failure> {
         let (dependency, mut pooled) = self.file.check_out()?;
-        let (result, read_clock) = clock::watch(|| pooled.connection.run(query, self.limits));
+        let (result, read_clock) = clock::watch(|| work(&mut pooled.connection));
         self.file.give_back(pooled);
         let result = match result {
             Err(failure) if failure.is_busy() => return Err(failure),

@@ -3,7 +3,7 @@
 use anyhow::ensure;
 use wasmtime::component::{HasSelf, Linker};
 
-use self::generated::purvey::provider::sql;
+use self::generated::purvey::provider::{sql, statements};
 use super::{Builder, Capability, Guest, Setup, Want};
 use crate::backends::database::{self, Databases, Dialect, Value};
 use crate::model::inputs::Recorder;
@@ -14,8 +14,11 @@ const EXAMPLE: &str = r#"allow.databases = { main = "sqlite:./site.db" }"#;
 mod generated {
     wasmtime::component::bindgen!({
         path: "wit",
-        interfaces: "import purvey:provider/sql@0.1.0;",
-        imports: { "purvey:provider/sql.query": async },
+        interfaces: "import purvey:provider/sql@0.1.0; import purvey:provider/statements@0.1.0;",
+        imports: {
+            "purvey:provider/sql.query": async,
+            "purvey:provider/statements.describe": async,
+        },
     });
 }
 
@@ -32,7 +35,8 @@ impl Capability for Sql {
     });
 
     fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
-        sql::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)
+        sql::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?;
+        statements::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)
     }
 
     fn validate(plugin: &Setup<'_>) -> anyhow::Result<Self> {
@@ -81,6 +85,23 @@ impl sql::Host for Guest {
         Ok(sql::Table {
             columns: table.columns,
             rows: table.rows.into_iter().map(convert).collect(),
+        })
+    }
+}
+
+impl statements::Host for Guest {
+    async fn describe(
+        &mut self,
+        database: String,
+        statement: String,
+    ) -> Result<statements::Description, String> {
+        let databases = &self.context.capabilities.sql.0;
+        let described = databases.describe(&database, statement, &self.recorder);
+        let description = described.await.map_err(|error| error.to_string())?;
+        let column = |(name, type_name)| statements::Column { name, type_name };
+        Ok(statements::Description {
+            columns: description.columns.into_iter().map(column).collect(),
+            sources: description.sources.into_iter().collect(),
         })
     }
 }

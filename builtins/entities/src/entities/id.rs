@@ -63,7 +63,7 @@ pub fn plain(value: &Value) -> String {
     }
 }
 
-fn encode_part(value: &Value, kind: Kind) -> String {
+pub fn encode_part(value: &Value, kind: Kind) -> String {
     match value {
         Value::Blob(_) => format!("~x{}", plain(value)),
         Value::Text(text) if text.is_empty() => "~".into(),

@@ -1,20 +1,18 @@
 //! Rows as JSON:API 1.1 documents.
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use purvey_sdk::sql::Value;
-use purvey_sdk::{Result, json};
+use purvey_sdk::{Cache, Content, Contents, Result, json};
 use serde::{Serialize, Serializer};
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::value::RawValue;
 
+use super::entity_type::{EntityType, Relationship};
+use super::id;
+use super::select::Row;
 use crate::database::Kind;
-use crate::entity_type::{EntityType, Relationship};
-use crate::id;
-use crate::select::Row;
-use crate::site::Site;
+use crate::rules::Site;
+use crate::value;
 
-/// Many JSON parsers round integers past this.
-const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
+pub const JSON_API: &str = "application/vnd.api+json";
 
 #[derive(Serialize)]
 pub struct Document<T> {
@@ -22,7 +20,8 @@ pub struct Document<T> {
     links: Links,
     #[serde(skip_serializing_if = "Option::is_none")]
     meta: Option<serde_json::Value>,
-    data: T,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    data: Option<T>,
 }
 
 #[derive(Serialize)]
@@ -53,8 +52,8 @@ struct Links {
     next: Option<String>,
 }
 
-impl<T> Document<T> {
-    pub fn new(uri: String, data: T) -> Self {
+impl<T: Serialize> Document<T> {
+    pub fn new(uri: String, data: Option<T>) -> Self {
         Self {
             jsonapi: json!({ "version": "1.1" }),
             links: Links {
@@ -75,11 +74,21 @@ impl<T> Document<T> {
         self.links.next = next;
         self
     }
+
+    pub fn reply(&self, cache: Cache) -> Result<Contents> {
+        Ok(Content::json(self)?.mime_type(JSON_API).cache(cache))
+    }
 }
 
 impl Resource<'_> {
     pub fn uri(&self) -> &str {
         &self.links.own
+    }
+
+    /// Keeps only these attributes and relationships.
+    pub fn keep(&mut self, fields: &[&str]) {
+        self.attributes.retain(|(name, _)| fields.contains(name));
+        self.relationships.retain(|(name, _)| fields.contains(name));
     }
 }
 
@@ -102,7 +111,7 @@ impl<'a> Renderer<'a> {
                     .iter()
                     .all(|other| other.name != field.name)
             {
-                attributes.push((&*field.name, attribute(value, field.column.kind)?));
+                attributes.push((&*field.name, value::to_json(value, field.column.kind)?));
             }
         }
         let relationships = self
@@ -113,16 +122,26 @@ impl<'a> Renderer<'a> {
         let url = entity_type
             .canonical_url(&id::unescaped(&row.key), |field| row.fields[field].as_ref())?;
         Ok(Resource {
-            r#type: &entity_type.name,
+            r#type: entity_type.name(),
             attributes,
             relationships: relationships.collect(),
             links: Links {
-                own: self.site.entity_uri(&entity_type.name, &id),
+                own: self.site.entity_uri(entity_type.name(), &id),
                 next: None,
             },
             meta: url.map(|url| json!({ "canonical_url": url })),
             id,
         })
+    }
+
+    /// The attributes and relationships that a page can show.
+    pub fn field_names(&self) -> impl Iterator<Item = &str> + Clone {
+        let fields = self.entity_type.fields.iter();
+        let composite = self.relationships.iter().filter(|it| it.fields.len() > 1);
+        (fields
+            .filter(|field| field.column.kind != Kind::Binary)
+            .map(|field| &*field.name))
+        .chain(composite.map(|relationship| &*relationship.name))
     }
 
     /// None if a field of the relationship was not fetched.
@@ -146,23 +165,6 @@ impl<'a> Renderer<'a> {
             "links": { "related": self.site.entity_uri(relationship.target, &id) },
             "data": { "type": relationship.target, "id": id },
         }))
-    }
-}
-
-fn attribute(value: &Value, kind: Kind) -> serde_json::Result<Box<RawValue>> {
-    match (value, kind) {
-        // Passed on as written, so that no digit of a long number is lost.
-        (Value::Text(json), Kind::Time | Kind::Structured) => RawValue::from_string(json.clone()),
-        (Value::Integer(integer), _) if integer.unsigned_abs() > MAX_SAFE_INTEGER => {
-            to_raw_value(&integer.to_string())
-        }
-        (Value::Real(real), _) if !real.is_finite() => {
-            to_raw_value(&real.to_string().replace("inf", "Infinity"))
-        }
-        (Value::Blob(bytes), _) => {
-            to_raw_value(&json!({ "base64": BASE64_STANDARD.encode(bytes) }))
-        }
-        _ => to_raw_value(value),
     }
 }
 

@@ -1,29 +1,23 @@
-//! A table as its settings present it. Hidden columns go no further than this file.
-
-use std::fmt::Display;
-use std::rc::Rc;
+//! A type as JSON:API presents it: a key, fields and relationships.
 
 use purvey_sdk::sql::Value;
 use purvey_sdk::{Error, Result};
+use rewriter::Family;
 
-use crate::database::{Column, Database, ForeignKey, Kind, Table};
-use crate::id;
+use super::id;
+use crate::database::{Column, ForeignKey, Kind, Table};
 use crate::names::Names;
+use crate::rules::{Served, Site};
 use crate::settings::TypeSettings;
-use crate::site::Site;
 
 /// JSON:API keeps these for itself.
 const RESERVED_NAMES: [&str; 2] = ["id", "type"];
 
 pub struct EntityType<'a> {
-    pub name: String,
-    pub settings: &'a TypeSettings,
-    pub table: Rc<Table>,
-    /// Empty if the table has no key and the settings name none.
+    pub served: Served<'a>,
+    /// Empty if the table has no visible key and the settings name none.
     pub key: Vec<Column>,
     pub fields: Vec<Field>,
-    /// The `tableoid` of each partition or child table whose rows are kept from the caller.
-    pub withheld_tables: Vec<u32>,
 }
 
 pub struct Field {
@@ -39,61 +33,32 @@ pub struct Relationship<'a> {
     pub fields: Vec<usize>,
 }
 
-pub fn misconfigured(type_name: &str, setting: &str, problem: impl Display) -> Error {
-    Error::failed(format!(
-        "bad configuration: types.{type_name}.{setting}: {problem}"
-    ))
-}
-
 impl<'a> EntityType<'a> {
-    pub fn new(
-        name: &str,
-        settings: &'a TypeSettings,
-        table: Rc<Table>,
-        database: &Database,
-    ) -> Result<Self> {
-        let columns = |setting: &str, names: &[String]| -> Result<Vec<Column>> {
-            let find = |wanted: &String| {
-                let mut columns = table.columns.iter();
-                let found = columns.find(|column| database.same_name(&column.name, wanted));
-                let problem = || format!("{:?} has no readable column {wanted:?}", table.name);
-                found
-                    .cloned()
-                    .ok_or_else(|| misconfigured(name, setting, problem()))
-            };
-            names.iter().map(find).collect()
-        };
-        let hidden = columns("hidden", settings.hidden())?;
-        let is_hidden = |column: &Column| hidden.iter().any(|hidden| hidden.name == column.name);
-        let mut key = match settings.key.as_slice() {
-            [] => columns("key", &table.primary_key).unwrap_or_default(),
-            configured => columns("key", configured)?,
-        };
-        if key.is_empty() {
-            key.extend(rowid(&table));
+    /// None if the caller may see no such type. The client is told if its rows have no ids.
+    pub fn find(site: &'a Site, name: &str) -> Result<Option<Self>> {
+        match site.served(name)?.map(Self::new).transpose()? {
+            Some(found) if found.key.is_empty() => Err(Error::invalid_request(found.lack_of_key())),
+            found => Ok(found),
         }
-        if let Some(column) = key.iter().find(|column| is_hidden(column)) {
-            let problem = format!("every id would show {:?}; set another `key`", column.name);
-            return Err(misconfigured(name, "hidden", problem));
-        }
+    }
 
+    pub fn new(served: Served<'a>) -> Result<Self> {
+        let key = key(&served)?;
         let is_the_id = |column: &Column| {
             column.name == "id" && matches!(&key[..], [only] if only.name == "id")
         };
-        let shown = table
-            .columns
-            .iter()
-            .filter(|column| !is_hidden(column) && !is_the_id(column));
+        let shown = served.columns.iter().filter(|column| !is_the_id(column));
         let entity_type = Self {
-            name: name.to_owned(),
-            fields: name_fields(name, shown.cloned().collect()),
-            settings,
-            table,
+            fields: name_fields(served.name, shown.cloned().collect()),
+            served,
             key,
-            withheld_tables: Vec::new(),
         };
         entity_type.canonical_url("", |_| None)?;
         Ok(entity_type)
+    }
+
+    pub fn name(&self) -> &'a str {
+        self.served.name
     }
 
     pub fn id(&self, key: &[Value]) -> String {
@@ -106,7 +71,7 @@ impl<'a> EntityType<'a> {
 
     /// Unlike an id this escapes nothing, so that a trigger can easily make it.
     pub fn tag(&self, key: &[Value]) -> String {
-        format!("{}:{}", self.name, id::unescaped(key))
+        format!("{}:{}", self.name(), id::unescaped(key))
     }
 
     /// Fills `{id}` and `{FIELD}` in the configured URL. None if a field has no value.
@@ -115,7 +80,7 @@ impl<'a> EntityType<'a> {
         id: &str,
         value_of: impl Fn(usize) -> Option<&'v Value>,
     ) -> Result<Option<String>> {
-        let Some(template) = &self.settings.canonical_url else {
+        let Some(template) = &self.served.settings.canonical_url else {
             return Ok(None);
         };
         let mut pieces = template.split('{');
@@ -130,7 +95,7 @@ impl<'a> EntityType<'a> {
                 None => {
                     let problem =
                         format!("{{{piece} starts with neither {{id}} nor a visible field");
-                    return Err(self.misconfigured("canonical_url", problem));
+                    return Err(self.served.misconfigured("canonical_url", problem));
                 }
             };
             url = url
@@ -145,10 +110,9 @@ impl<'a> EntityType<'a> {
         let taken = self.fields.iter().map(|field| &*field.name);
         let mut names = Names::besides(taken.chain(RESERVED_NAMES));
         let mut relationships = Vec::new();
-        for foreign_key in &self.table.foreign_keys {
-            if let Some(target) = site.type_of_table(&foreign_key.target)?
-                && let Some(fields) =
-                    self.fields_naming(foreign_key, site.settings.of(target), &site.database)
+        for foreign_key in &self.served.table.foreign_keys {
+            if let Some(&target) = site.types_of(&foreign_key.target)?.first()
+                && let Some(fields) = self.fields_naming(foreign_key, site.settings.of(target))
                 && relationships
                     .iter()
                     .all(|other: &Relationship| other.fields != fields)
@@ -170,30 +134,22 @@ impl<'a> EntityType<'a> {
     pub fn lack_of_key(&self) -> String {
         format!(
             "{0} has no primary key; name the columns that identify a row in `types.{0}.key`",
-            self.name
+            self.name()
         )
     }
 
-    pub fn misconfigured(&self, setting: &str, problem: impl Display) -> Error {
-        misconfigured(&self.name, setting, problem)
-    }
-
     /// None unless the foreign key gives the whole of the target's key, from visible fields.
-    fn fields_naming(
-        &self,
-        foreign_key: &ForeignKey,
-        target: &TypeSettings,
-        database: &Database,
-    ) -> Option<Vec<usize>> {
+    fn fields_naming(&self, foreign_key: &ForeignKey, target: &TypeSettings) -> Option<Vec<usize>> {
+        let dialect = self.served.dialect;
         let referenced = foreign_key.or_primary_key(&foreign_key.target_columns);
         let field_for = |key_column: &String| {
             let at = referenced
                 .iter()
-                .position(|name| database.same_name(name, key_column))?;
+                .position(|name| dialect.same_name(name, key_column))?;
             let column = foreign_key.columns.get(at)?;
             self.fields
                 .iter()
-                .position(|field| database.same_name(&field.column.name, column))
+                .position(|field| dialect.same_name(&field.column.name, column))
         };
         let fields: Option<Vec<_>> = foreign_key
             .or_primary_key(&target.key)
@@ -201,6 +157,31 @@ impl<'a> EntityType<'a> {
             .map(field_for)
             .collect();
         fields.filter(|fields| !fields.is_empty())
+    }
+}
+
+fn key(served: &Served) -> Result<Vec<Column>> {
+    let columns = |names: &[String]| -> Result<Vec<Column>> {
+        (names.iter().map(|name| served.column("key", name).cloned())).collect()
+    };
+    let settings = served.settings;
+    let key = match settings.key.as_slice() {
+        [] => columns(&served.table.primary_key).unwrap_or_default(),
+        configured => columns(configured)?,
+    };
+    let is_named = |column: &Column| {
+        let mut named = settings.hidden().iter().chain(&settings.key);
+        named.any(|name| served.dialect.same_name(name, &column.name))
+    };
+    match key.iter().find(|column| !served.shows(&column.name)) {
+        None if key.is_empty() => Ok(Vec::from_iter(rowid(&served.table))),
+        None => Ok(key),
+        Some(column) if is_named(column) => {
+            let problem = format!("every id would show {:?}; set another `key`", column.name);
+            Err(served.misconfigured("hidden", problem))
+        }
+        // Not the row id either, which may be that very column.
+        Some(_) => Ok(Vec::new()),
     }
 }
 
@@ -217,7 +198,11 @@ fn rowid(table: &Table) -> Option<Column> {
         name: name.into(),
         sql_type: "INTEGER".into(),
         kind: Kind::Plain,
+        family: Family::Any,
+        class: None,
         nullable: false,
+        comment: None,
+        values: Vec::new(),
     })
 }
 

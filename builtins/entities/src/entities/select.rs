@@ -1,19 +1,30 @@
 //! Builds every query on an entity type's rows. Names come from the schema and are quoted, values
-//! are bound, and no row comes back that the type's `view` or a child table's rules withhold.
+//! are bound, and no row comes back that the rules withhold.
 
 use std::ops::RangeInclusive;
 
+use purvey_sdk::Result;
 use purvey_sdk::sql::Value;
-use purvey_sdk::{Result, account};
 
-use crate::database::{Column, Database, Kind};
-use crate::entity_type::EntityType;
-use crate::id;
+use super::entity_type::EntityType;
+use super::id;
+use crate::database::{Column, Kind};
+use crate::rules::{self, Rows, Site};
+use crate::value;
 
 pub struct Select<'a> {
     entity_type: &'a EntityType<'a>,
+    /// Each must be unable to fail, since it may be tested on a withheld row.
     conditions: Vec<String>,
     parameters: Vec<Value>,
+    /// What rows are ordered by before their keys.
+    order: &'a [Sort<'a>],
+}
+
+/// NULL comes last in either direction.
+pub struct Sort<'a> {
+    pub column: &'a Column,
+    pub is_descending: bool,
 }
 
 /// The fields to fetch besides the key.
@@ -25,6 +36,8 @@ pub enum Columns {
 }
 
 pub struct Row {
+    /// The values that it is sorted by.
+    pub place: Vec<Value>,
     pub key: Vec<Value>,
     /// One for each of the type's fields; none where it was not fetched.
     pub fields: Vec<Option<Value>>,
@@ -34,19 +47,12 @@ impl<'a> Select<'a> {
     pub fn all(entity_type: &'a EntityType) -> Self {
         // SQLite allows NULL in a primary key, and such a row has no id.
         let has_id = |column: &Column| format!("{} IS NOT NULL", quote(&column.name));
-        let mut conditions: Vec<_> = entity_type.key.iter().map(has_id).collect();
-        if !entity_type.withheld_tables.is_empty() {
-            let oids: Vec<_> = entity_type
-                .withheld_tables
-                .iter()
-                .map(u32::to_string)
-                .collect();
-            conditions.push(format!("tableoid <> ALL ('{{{}}}')", oids.join(",")));
-        }
+        let conditions = entity_type.key.iter().map(has_id).collect();
         Self {
             conditions,
             entity_type,
             parameters: Vec::new(),
+            order: &[],
         }
     }
 
@@ -80,13 +86,8 @@ impl<'a> Select<'a> {
         select
     }
 
-    /// Fails if the database rejects the type's `view`. Asks nothing about the caller.
-    pub fn try_view(entity_type: &'a EntityType, database: &Database) -> Result<()> {
-        let mut select = Self::all(entity_type);
-        select.add_view(|| None);
-        database
-            .query(&select.statement("1", "LIMIT 0"), &select.parameters)
-            .map(drop)
+    pub fn sort(&mut self, order: &'a [Sort<'a>]) {
+        self.order = order;
     }
 
     pub fn equal(&mut self, column: &Column, value: Value) {
@@ -103,35 +104,48 @@ impl<'a> Select<'a> {
         self
     }
 
-    /// Seeks by the key, so that a late page costs no more than the first.
-    pub fn after(&mut self, key: Vec<Value>) {
+    /// Seeks past a row, so that a late page costs no more than the first.
+    pub fn after(&mut self, place: Vec<Value>, key: Vec<Value>) {
         let values: Vec<_> = key.into_iter().map(|value| self.bind(value)).collect();
-        let condition = format!("({}) > ({})", self.key_list(), values.join(", "));
-        self.conditions.push(condition);
+        let mut later = format!("({}) > ({})", self.key_list(), values.join(", "));
+        for (sort, value) in self.order.iter().zip(place).rev() {
+            let name = quote(&sort.column.name);
+            later = match value {
+                Value::Null => format!("{name} IS NULL AND {later}"),
+                value => {
+                    let (value, beyond) =
+                        (self.bind(value), if sort.is_descending { '<' } else { '>' });
+                    format!(
+                        "({name} {beyond} {value} OR {name} IS NULL OR {name} = {value} AND {later})"
+                    )
+                }
+            };
+        }
+        self.conditions.push(later);
     }
 
     /// The greatest value of `column` among the rows.
-    pub fn largest(mut self, column: &Column, database: &Database) -> Result<Option<Value>> {
-        self.add_view(account::id);
+    pub fn largest(self, column: &Column, site: &Site) -> Result<Option<Value>> {
         let name = quote(&column.name);
-        let statement = self.statement(&name, &format!("ORDER BY {name} DESC LIMIT 1"));
-        let rows = database.search(&statement, &self.parameters)?;
+        let rows = self.run(site, &name, &format!("ORDER BY {name} DESC LIMIT 1"))?;
         Ok(rows.into_iter().flatten().next())
     }
 
-    /// The first `limit` rows, in the order of their keys.
-    pub fn rows(mut self, database: &Database, columns: Columns, limit: usize) -> Result<Vec<Row>> {
-        self.add_view(account::id);
+    /// The first `limit` rows.
+    pub fn rows(self, site: &Site, columns: Columns, limit: usize) -> Result<Vec<Row>> {
         let EntityType { key, fields, .. } = self.entity_type;
         let fetched = fields.iter().filter(|field| columns.include(&field.column));
-        let mut list = vec![self.key_list()];
-        list.extend(fetched.map(|field| expression(&field.column)));
-        let ending = format!("ORDER BY {} LIMIT {limit}", self.key_list());
+        let mut list: Vec<_> = self.order.iter().map(|it| quote(&it.column.name)).collect();
+        list.push(self.key_list());
+        list.extend(fetched.map(|it| value::expression(quote(&it.column.name), it.column.kind)));
+        let mut order: Vec<_> = self.order.iter().map(Sort::term).collect();
+        order.push(self.key_list());
+        let ending = format!("ORDER BY {} LIMIT {limit}", order.join(", "));
 
-        let rows = database.search(&self.statement(&list.join(", "), &ending), &self.parameters)?;
         let split = |values: Vec<Value>| {
             let mut values = values.into_iter();
             Row {
+                place: values.by_ref().take(self.order.len()).collect(),
                 key: values.by_ref().take(key.len()).collect(),
                 fields: fields
                     .iter()
@@ -139,20 +153,8 @@ impl<'a> Select<'a> {
                     .collect(),
             }
         };
+        let rows = self.run(site, &list.join(", "), &ending)?;
         Ok(rows.into_iter().map(split).collect())
-    }
-
-    /// Asks who the caller is only if the view does, since the answer splits the cache.
-    fn add_view(&mut self, account: fn() -> Option<String>) {
-        let Some(view) = &self.entity_type.settings.view else {
-            return;
-        };
-        let condition = match split_at_account(view).as_slice() {
-            [whole] => (*whole).to_owned(),
-            pieces => pieces.join(&format!("CAST({} AS text)", self.bind(account().into()))),
-        };
-        // On its own line, in case it ends with a comment.
-        self.conditions.push(format!("(\n{condition}\n)"));
     }
 
     fn bind(&mut self, value: Value) -> String {
@@ -169,10 +171,28 @@ impl<'a> Select<'a> {
         names.collect::<Vec<_>>().join(", ")
     }
 
-    fn statement(&self, list: &str, ending: &str) -> String {
-        let table = quote(&self.entity_type.table.name);
-        let conditions = self.conditions.join(" AND ");
-        format!("SELECT {list} FROM {table} WHERE {conditions} {ending}")
+    fn run(&self, site: &Site, list: &str, ending: &str) -> Result<Vec<Vec<Value>>> {
+        let served = &self.entity_type.served;
+        let mut conditions = self.conditions.join(" AND ");
+        if let Rows::Where(rule) = rules::rows_of_type(site, served)? {
+            conditions += &format!(" AND {rule}");
+        }
+        let table = served.relation.sql_name(served.dialect);
+        let statement = format!("SELECT {list} FROM {table} WHERE {conditions} {ending}");
+        site.database.search(&statement, &self.parameters)
+    }
+}
+
+impl Sort<'_> {
+    /// An index in the usual order serves either direction, unless the NULLs must be moved.
+    fn term(&self) -> String {
+        let direction = if self.is_descending { " DESC" } else { "" };
+        let nulls = if self.column.nullable {
+            " NULLS LAST"
+        } else {
+            ""
+        };
+        format!("{}{direction}{nulls}", quote(&self.column.name))
     }
 }
 
@@ -186,47 +206,6 @@ impl Columns {
     }
 }
 
-fn expression(column: &Column) -> String {
-    match column.kind {
-        Kind::Time | Kind::Structured => format!("to_json({})", quote(&column.name)),
-        _ => quote(&column.name),
-    }
-}
-
 fn quote(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
-}
-
-/// Splits a condition at each `:account` outside strings, quoted names, comments and casts.
-fn split_at_account(view: &str) -> Vec<&str> {
-    const ACCOUNT: &str = ":account";
-    const SKIPPED: [(&str, &str); 5] = [
-        ("'", "'"),
-        ("\"", "\""),
-        ("--", "\n"),
-        ("/*", "*/"),
-        ("::", ""),
-    ];
-    let is_word = |c: char| c.is_alphanumeric() || c == '_';
-
-    let mut pieces = Vec::new();
-    let (mut start, mut rest) = (view, view);
-    while !rest.is_empty() {
-        let skipped = SKIPPED
-            .iter()
-            .find_map(|(open, close)| Some((rest.strip_prefix(open)?, close)));
-        if let Some((inside, close)) = skipped {
-            rest = inside.split_once(close).unwrap_or_default().1;
-        } else if let Some(after) = rest
-            .strip_prefix(ACCOUNT)
-            .filter(|after| !after.starts_with(is_word))
-        {
-            pieces.push(&start[..start.len() - rest.len()]);
-            (start, rest) = (after, after);
-        } else {
-            rest = &rest[rest.ceil_char_boundary(1)..];
-        }
-    }
-    pieces.push(start);
-    pieces
 }

@@ -6,18 +6,18 @@ use std::ops::RangeInclusive;
 use purvey_sdk::Result;
 use purvey_sdk::sql::Value;
 
-use crate::database::Database;
-use crate::entity_type::EntityType;
-use crate::select::{Columns, Select};
+use super::entity_type::EntityType;
+use super::select::{Columns, Select};
+use crate::rules::Site;
 
 /// One more than the host sends, so that it can say that there are more.
 const SUGGESTIONS: usize = 101;
 
 /// At least the first ids that start with `prefix`, in the order of their keys.
-pub fn ids(entity_type: &EntityType, database: &Database, prefix: &str) -> Result<Vec<String>> {
+pub fn ids(entity_type: &EntityType, site: &Site, prefix: &str) -> Result<Vec<String>> {
     let mut ids = Vec::new();
-    for select in selections(entity_type, database, prefix)? {
-        let rows = select.rows(database, Columns::None, SUGGESTIONS - ids.len())?;
+    for select in selections(entity_type, site, prefix)? {
+        let rows = select.rows(site, Columns::None, SUGGESTIONS - ids.len())?;
         ids.extend(rows.iter().map(|row| entity_type.id(&row.key)));
         if ids.len() == SUGGESTIONS {
             break;
@@ -29,7 +29,7 @@ pub fn ids(entity_type: &EntityType, database: &Database, prefix: &str) -> Resul
 /// No index finds integers by their first digits, so each length is a range of its own.
 fn selections<'a>(
     entity_type: &'a EntityType,
-    database: &Database,
+    site: &Site,
     prefix: &str,
 ) -> Result<Vec<Select<'a>>> {
     let matching = || Select::by_id_prefix(entity_type, prefix);
@@ -37,7 +37,7 @@ fn selections<'a>(
     if let Some(column) = entity_type.key.get(whole_parts.matches(',').count())
         && let Ok(digits @ 1..) = typed.parse::<i64>()
         && let Some(Value::Integer(largest)) =
-            Select::by_id_prefix(entity_type, whole_parts).largest(column, database)?
+            Select::by_id_prefix(entity_type, whole_parts).largest(column, site)?
     {
         let within = |range| matching().within(column, range);
         return Ok(starting_with(digits, largest).map(within).collect());

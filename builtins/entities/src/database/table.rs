@@ -1,0 +1,111 @@
+//! What the database says of one table or view.
+
+use purvey_sdk::sql::Value;
+use rewriter::Family;
+use serde::Deserialize;
+
+use super::RelationId;
+
+#[derive(Deserialize)]
+pub struct Table {
+    pub comment: Option<String>,
+    pub columns: Vec<Column>,
+    pub primary_key: Vec<String>,
+    pub foreign_keys: Vec<ForeignKey>,
+    /// Whether SQLite's `rowid` can stand in for a key.
+    pub has_rowid: bool,
+    /// The tables that it is a partition or a child of, at any depth.
+    pub ancestors: Vec<RelationId>,
+    /// Whether reading it may give the rows of partitions or child tables.
+    pub has_children: bool,
+    /// Whether PostgreSQL's own policies decide which rows are seen.
+    pub has_row_security: bool,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Column {
+    pub name: String,
+    pub sql_type: String,
+    pub kind: Kind,
+    pub family: Family,
+    /// As for [`rewriter::Column::class`].
+    pub class: Option<String>,
+    pub nullable: bool,
+    pub comment: Option<String>,
+    /// An enum's labels.
+    #[serde(default)]
+    pub values: Vec<String>,
+}
+
+#[derive(Clone, Copy, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    /// The database converts text to the column's type when it compares them.
+    Plain,
+    /// A SQLite column that converts nothing.
+    Untyped,
+    Binary,
+    /// A PostgreSQL date or time, best read in its JSON form.
+    Time,
+    /// PostgreSQL JSON, an array or a record.
+    Structured,
+}
+
+#[derive(Deserialize)]
+pub struct ForeignKey {
+    pub columns: Vec<String>,
+    pub target: RelationId,
+    /// Empty if they are the target's primary key.
+    pub target_columns: Vec<String>,
+    pub target_primary_key: Vec<String>,
+}
+
+#[derive(Deserialize)]
+pub struct View {
+    /// `CREATE VIEW` and the rest, if running that gives the view's rows.
+    pub definition: Option<String>,
+    /// Through other views too.
+    pub reads: Vec<RelationId>,
+    /// Whether it calls a function of the database's own, which may read any table.
+    pub may_read_more: bool,
+}
+
+/// The rows that a PostgreSQL table has in common with another, through partitions or inheritance.
+#[derive(Deserialize)]
+pub struct Overlap {
+    /// The other table.
+    pub table: RelationId,
+    /// The values of `tableoid` that those rows have.
+    pub table_oids: Vec<u32>,
+}
+
+impl ForeignKey {
+    /// `columns` of the target or, if there are none, its primary key.
+    pub fn or_primary_key<'a>(&'a self, columns: &'a [String]) -> &'a [String] {
+        match columns {
+            [] => &self.target_primary_key,
+            _ => columns,
+        }
+    }
+}
+
+impl Kind {
+    /// The value to compare a column of this kind with, given a client's text.
+    pub fn parse(self, text: &str) -> Value {
+        let integer = || text.parse::<i64>().ok().filter(|n| n.to_string() == text);
+        let real = || {
+            text.parse::<f64>()
+                .ok()
+                .filter(|n| n.is_finite() && n.to_string() == text)
+        };
+        let number = || {
+            integer()
+                .map(Value::Integer)
+                .or_else(|| real().map(Value::Real))
+        };
+        match self {
+            Self::Untyped => number().unwrap_or_else(|| text.into()),
+            _ => text.into(),
+        }
+    }
+}
