@@ -81,6 +81,11 @@ async fn uri_length_in_the_body_and_its_header() {
         assert!(longest.ends_with(&http.text(&longest).await));
         let response = http.call("resources/read", json!({ "uri": format!("{longest}x") }));
         assert_refused(&response.await, "limit of 16384 bytes");
+        let start = "test://say/it?path=";
+        let query = start.to_owned() + &"x".repeat(131_072 - start.len());
+        assert_eq!(http.text(&query).await, "it");
+        let response = http.call("resources/read", json!({ "uri": format!("{query}x") }));
+        assert_refused(&response.await, "131072 with its query");
     }
 }
 

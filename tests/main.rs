@@ -43,6 +43,7 @@ mod sqlite;
 mod stdio;
 mod subscriptions;
 pub mod support;
+mod template_tools;
 mod text;
 mod tools;
 mod upstream;

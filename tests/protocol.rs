@@ -187,8 +187,7 @@ async fn a_caller_who_may_see_nothing_gets_the_same_capabilities() {
     let discovered = nobody.result("server/discover", json!({})).await;
     assert_eq!(discovered, ada.result("server/discover", json!({})).await);
     let resources = json!({ "subscribe": true, "listChanged": true });
-    let capabilities =
-        json!({ "resources": resources, "completions": {}, "prompts": {}, "tools": {} });
+    let capabilities = json!({ "resources": resources, "completions": {}, "prompts": {}, "tools": { "listChanged": true } });
     assert_eq!(discovered["capabilities"], capabilities);
 }
 

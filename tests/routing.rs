@@ -24,7 +24,7 @@ fn catalog(fixed: &[&str], templates: &[&str]) -> anyhow::Result<Catalog> {
                 ..Description::default()
             },
         });
-    Catalog::new(resources.collect(), templates.collect())
+    Catalog::new(resources.collect(), templates.collect(), Vec::new())
 }
 
 /// A plugin with these `uris`. Routes with a `{` are templates.
@@ -40,7 +40,7 @@ fn mount(id: &str, uris: &[&str], routes: &[&str]) -> Mount {
     }
 }
 
-fn request(routes: &[&str], uri: &str) -> Option<Request> {
+pub fn request(routes: &[&str], uri: &str) -> Option<Request> {
     let router = Router::new(vec![mount("only", &[], routes)]);
     router
         .route(&Uri::parse(uri).unwrap())

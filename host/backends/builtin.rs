@@ -21,12 +21,8 @@ macro_rules! builtin {
 }
 
 pub static DOCUMENTS: Builtin = builtin!("documents");
-static ALL: [&Builtin; 4] = [
-    &DOCUMENTS,
-    &builtin!("entities"),
-    &builtin!("files"),
-    &builtin!("http"),
-];
+pub static ENTITIES: Builtin = builtin!("entities");
+static ALL: [&Builtin; 4] = [&DOCUMENTS, &ENTITIES, &builtin!("files"), &builtin!("http")];
 
 pub fn component(name: &str) -> anyhow::Result<&'static Builtin> {
     let found = ALL.into_iter().find(|builtin| builtin.name == name);

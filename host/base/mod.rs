@@ -8,5 +8,6 @@ pub mod memory;
 pub mod paths;
 pub mod scheduling;
 pub mod text;
+pub mod tool;
 pub mod unix;
 pub mod watch;

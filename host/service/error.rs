@@ -14,6 +14,9 @@ pub enum ReadError {
     Denied { plugin: String, cause: String },
     #[error("plugin `{plugin}` failed: {cause}")]
     Failed { plugin: String, cause: String },
+    /// Only for a caller who has passed the access check.
+    #[error("plugin `{plugin}` failed: {cause}")]
+    TimedOut { plugin: String, cause: String },
     #[error("plugin `{plugin}` is unavailable: {cause}")]
     Unavailable { plugin: String, cause: String },
     #[error("plugin `{plugin}` is busy: {cause}")]
@@ -26,6 +29,7 @@ impl ReadError {
         match failure {
             Failure::InvalidRequest(message) => Self::Invalid(message),
             Failure::Failed(cause) => Self::Failed { plugin, cause },
+            Failure::TimedOut(cause) => Self::TimedOut { plugin, cause },
             Failure::Unavailable(cause) => Self::Unavailable { plugin, cause },
             Failure::Busy(cause) => Self::Busy { plugin, cause },
         }
@@ -37,6 +41,7 @@ impl ReadError {
             Self::Invalid(_) | Self::NotFound => None,
             Self::Denied { plugin, .. }
             | Self::Failed { plugin, .. }
+            | Self::TimedOut { plugin, .. }
             | Self::Unavailable { plugin, .. }
             | Self::Busy { plugin, .. } => Some(plugin),
         }

@@ -19,11 +19,13 @@ use arc_swap::Guard;
 use tokio_util::sync::CancellationToken;
 
 pub use error::ReadError;
-pub use lists::{BadCursor, CompleteError, Completion, Item, ListQuery, NameFilter, Page};
+pub use lists::{
+    BadCursor, CompleteError, Completion, Item, ListQuery, NameFilter, OfferedTool, Page,
+};
 pub use plugins::{Plugin, PluginReport, Running, State, Status};
 pub use reads::{Encoder, Explanation, Origin, Read};
 pub use search::{Found, Hit, IndexStatus, SearchError, SearchRequest};
-pub use subscriptions::{Event, SubscribeError, Subscription};
+pub use subscriptions::{Event, Followed, SubscribeError, Subscription};
 pub use texts::{Excerpt, Piece, TextQuery};
 
 use self::changes::Changes;
@@ -215,6 +217,20 @@ impl Service {
         query: ListQuery<'_>,
     ) -> Result<Page, BadCursor> {
         self.lists.templates(account, query).await
+    }
+
+    /// The templates that `account` is offered as tools.
+    pub async fn list_tools(&self, account: &Arc<Account>) -> Vec<OfferedTool> {
+        self.lists.tools(account).await
+    }
+
+    /// The one of [`Self::list_tools`] that has this name.
+    pub async fn find_tool(
+        &self,
+        account: &Arc<Account>,
+        name: &str,
+    ) -> Result<OfferedTool, ReadError> {
+        self.lists.tool(account, name).await
     }
 
     pub async fn complete(

@@ -204,7 +204,7 @@ def white_label() -> None:
 
 def tight_line() -> None:
     """As TeX sets it: gaps for spaces, in a font whose glyph 32 is something wide."""
-    words = "Packages trickle down to testing after some days".split()
+    words = ["Packages", "trickle", "down", "to", "testing", "after", "some", "days"]
     text = "BT /F 10 Tf 72 700 Td [" + " -170 ".join(f"({w})" for w in words) + "] TJ ET"
     widths = " ".join(["900", "280"] + ["500"] * 93)
     objects = [

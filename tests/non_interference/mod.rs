@@ -77,7 +77,7 @@ async fn no_notification_tells_of_a_change_that_the_caller_may_not_see() {
         "db://entity/notes/b",
         last,
     ];
-    let wanted = json!({ "resourceSubscriptions": uris, "resourcesListChanged": true });
+    let wanted = json!({ "resourceSubscriptions": uris, "resourcesListChanged": true, "toolsListChanged": true });
     let (mut events, agreed) = client.listen(wanted.clone()).await;
     assert_eq!(
         agreed["resourceSubscriptions"],

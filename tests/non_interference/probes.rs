@@ -53,6 +53,8 @@ pub fn probe() -> impl Strategy<Value = Probe> {
         2 => (lists, cursor()).prop_map(|(list, it)| Probe::Call(list, json!({ "cursor": it }))),
         3 => cursor().prop_map(move |it| tool("list_resources", json!({ "cursor": it, "limit": 1 }))),
         1 => (1..4_usize, "|a|staff|office|sal").prop_map(|(limit, word)| Probe::Pages(limit, word)),
+        1 => Just(Probe::Call("tools/list", json!({}))),
+        3 => template_call().prop_map(move |(name, arguments)| tool(&name, arguments)),
         3 => completion(),
         6 => search().prop_map(move |arguments| tool("search", arguments)),
         1 => prop::collection::vec(uri(), 1..6).prop_map(Probe::Subscribe),
@@ -101,7 +103,18 @@ fn uri() -> impl Strategy<Value = String> {
         2 => path().prop_map(|path| format!("wiki://{path}")),
         3 => named(entities),
         1 => named("test://say/NAME(-staff-only)?"),
+        2 => named("(test|board)-tool://NAME/[0-2](|\\?word=x|\\?wrd=x)"),
     ]
+}
+
+/// Of the open tool, or of one that may be hidden, with good arguments or bad.
+fn template_call() -> impl Strategy<Value = (String, Value)> {
+    let open = (name(), "|-staff-only").prop_map(|(name, ending)| {
+        let arguments = json!({ "action": "say", "argument": [format!("{name}{ending}")] });
+        ("test_action".to_owned(), arguments)
+    });
+    let hidden = ("(test|board)_[abde][0-2]", "word|wrd");
+    prop_oneof![1 => open, 3 => hidden.prop_map(|(tool, key)| (tool, json!({ key: "x" })))]
 }
 
 /// One that the server never issued.
@@ -144,6 +157,7 @@ fn completion() -> impl Strategy<Value = Probe> {
         ("db://entity/{entity_type}/{entity_id}", "entity_id"),
         ("db://entity/{entity_type}/{entity_id}", "entity_type"),
         (actions, "argument"),
+        ("test-tool://a/1{?word}", "word"),
     ]);
     let typed = prop_oneof![Just(String::new()), path()];
     (variables, typed, "notes|salaries").prop_map(|((template, name), value, entity_type)| {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use rusqlite::{Connection, params};
+use serde_json::json;
 
 use crate::support::{Mock, MockReply, Project, Server, accounts, fixture, lenient_path};
 
@@ -62,6 +63,17 @@ open = { uri = "wiki://{+path}", url = "UPSTREAM/{+path}" }
 office = { uri = "wiki://office/{+path}", url = "UPSTREAM/office/{+path}", roles = ["staff"] }
 "#;
 
+const FIXTURE: &str = r#"
+configuration.list_file = "/data/list"
+configuration.more = "/data/tools"
+"#;
+
+const BOARD: &str = r#"
+roles = ["staff"]
+uris = ["board:", "board-tool:"]
+configuration.more = "/data/board"
+"#;
+
 impl Site {
     pub async fn new(open: &BTreeSet<&'static str>, secrets: &Secrets) -> Self {
         let pages = Arc::new(format!("{secrets:?}"));
@@ -74,7 +86,8 @@ impl Site {
         let project = Project::new(
             &(accounts()
                 + &CONFIG.replace("UPSTREAM", &upstream.url)
-                + &fixture("test", "configuration.list_file = '/data/list'")),
+                + &fixture("test", FIXTURE)
+                + &fixture("board", BOARD)),
         );
         for folder in ["team/office", "team/vault", "team/drafts", "team/board"] {
             std::fs::create_dir_all(project.path(folder)).unwrap();
@@ -110,6 +123,7 @@ impl Site {
 }
 
 fn hide(project: &Project, secrets: &Secrets) {
+    offer_tools(project, secrets);
     let database = Connection::open(project.path("team/app.db")).unwrap();
     for (name, value) in secrets {
         for place in [
@@ -147,6 +161,21 @@ fn hide(project: &Project, secrets: &Secrets) {
             database.execute(statement, params![name, value]).unwrap();
         }
     }
+}
+
+/// One tool for anyone, and for each secret one that its own `roles` hide, and one that its plugin's do.
+fn offer_tools(project: &Project, secrets: &Secrets) {
+    let tools = |scheme: &'static str, roles: &'static [&str]| {
+        secrets.iter().map(move |(name, value)| {
+            let uri = format!("{scheme}-tool://{name}/{value}{{?word}}");
+            json!({ "name": format!("{name}{value}"), "uri": uri, "roles": roles })
+        })
+    };
+    let open = json!({ "name": "action" });
+    let own: Vec<_> = tools("test", &["staff"]).chain([open]).collect();
+    project.replace("data/tools", json!({ "tools": own }).to_string());
+    let board: Vec<_> = tools("board", &[]).collect();
+    project.replace("data/board", json!({ "tools": board }).to_string());
 }
 
 fn list(project: &Project, name: &str) {

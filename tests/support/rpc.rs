@@ -89,6 +89,18 @@ pub trait Rpc {
         }
     }
 
+    /// What `tools/list` has, by name.
+    async fn tools(&self) -> serde_json::Map<String, Value> {
+        let listed = self.result("tools/list", json!({})).await;
+        let named = |tool: &Value| (tool["name"].as_str().unwrap().to_owned(), tool.clone());
+        listed["tools"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(named)
+            .collect()
+    }
+
     async fn read_error(&self, uri: &str) -> Value {
         self.error("resources/read", json!({ "uri": uri })).await
     }

@@ -15,8 +15,9 @@ use crate::base::content::{
 use crate::base::text::clipped;
 use crate::model::inputs::Recorder;
 
-/// A client sees `invalid-request` messages, so they are kept well under any reply limit.
 const MAX_MESSAGE_BYTES: usize = 4096;
+/// A model mends its request by this message, which may quote a long argument.
+const MAX_INVALID_REQUEST_BYTES: usize = 64 << 10;
 
 mod generated {
     wasmtime::component::bindgen!({
@@ -45,10 +46,14 @@ pub fn variable(variable: &Variable) -> types::Variable {
 }
 
 pub fn failure(error: types::ProviderError) -> Failure {
-    let bounded = |message: String| clipped(&message, MAX_MESSAGE_BYTES).to_owned();
+    let bounded = |message: String, most| clipped(&message, most).to_owned();
     match error {
-        types::ProviderError::InvalidRequest(message) => Failure::InvalidRequest(bounded(message)),
-        types::ProviderError::Failed(message) => Failure::Failed(bounded(message)),
+        types::ProviderError::InvalidRequest(message) => {
+            Failure::InvalidRequest(bounded(message, MAX_INVALID_REQUEST_BYTES))
+        }
+        types::ProviderError::Failed(message) => {
+            Failure::Failed(bounded(message, MAX_MESSAGE_BYTES))
+        }
     }
 }
 
@@ -85,6 +90,7 @@ pub fn catalog(catalog: types::Catalog, guest: &Guest) -> Result<RawCatalog, Fai
     Ok(RawCatalog {
         resources: resources.collect::<Result<_, _>>()?,
         templates: templates.collect::<Result<_, _>>()?,
+        tools: guest.offered_tools().to_vec(),
         hints: declare(catalog.cache, &guest.recorder),
         problems: guest.problems.clone(),
         more: Vec::new(),

@@ -46,7 +46,7 @@ impl Limit {
         let overall =
             |what: &str, key: &str| format!("{what}; to allow more, raise `{key}` under [limits]");
         match self {
-            Self::Timeout => Failure::Failed(own(format!("it took more than {}", limits.timeout()), "timeout")),
+            Self::Timeout => Failure::TimedOut(own(format!("it took more than {}", limits.timeout()), "timeout")),
             Self::Memory => Failure::Failed(own(format!("it wanted more than {} of memory", limits.memory), "memory")),
             Self::Handles => Failure::Failed(own(format!("it held more than {} handles", limits.handles), "handles")),
             Self::Result => Failure::Failed(own(format!("its result is larger than {}", limits.result), "result")),

@@ -14,6 +14,7 @@ use super::{Failure, PluginLog, ProviderComponent, Sandbox};
 use crate::base::account::Account;
 use crate::base::content::{AskedHints, Content, Request, Resource, ResourceTemplate, Variable};
 use crate::base::scheduling::within;
+use crate::base::tool::Tool;
 use crate::model::config::{Config, PluginConfig};
 use crate::model::inputs::{Inputs, Recorder};
 
@@ -34,6 +35,7 @@ pub struct CallResult<T> {
 pub struct RawCatalog {
     pub resources: Vec<Resource>,
     pub templates: Vec<ResourceTemplate>,
+    pub tools: Vec<Tool>,
     pub hints: AskedHints,
     pub problems: Vec<String>,
     /// The names of further sections, if this is one.

@@ -41,6 +41,8 @@ pub enum Failure {
     InvalidRequest(String),
     #[error("{0}")]
     Failed(String),
+    #[error("{0}")]
+    TimedOut(String),
     /// It failed because a granted folder or database is out of reach.
     #[error("{0}")]
     Unavailable(String),
@@ -135,7 +137,9 @@ impl Failure {
     /// A provider that fails after a source did is not at fault.
     pub(super) fn blamed(self, instance: &Instance) -> Self {
         match self {
-            Self::Failed(cause) if instance.guest().recorder.inputs().met_outage => {
+            Self::Failed(cause) | Self::TimedOut(cause)
+                if instance.guest().recorder.inputs().met_outage =>
+            {
                 Self::Unavailable(cause)
             }
             other => other,

@@ -166,7 +166,9 @@ impl From<ReadError> for Refusal {
             ReadError::Invalid(_) => StatusCode::BAD_REQUEST,
             ReadError::NotFound => StatusCode::NOT_FOUND,
             ReadError::Denied { .. } => StatusCode::FORBIDDEN,
-            ReadError::Failed { .. } | ReadError::Unavailable { .. } => StatusCode::BAD_GATEWAY,
+            ReadError::Failed { .. }
+            | ReadError::TimedOut { .. }
+            | ReadError::Unavailable { .. } => StatusCode::BAD_GATEWAY,
             ReadError::Busy { .. } => StatusCode::SERVICE_UNAVAILABLE,
         };
         Self::new(status, error)

@@ -23,6 +23,7 @@ pub struct Report {
     pub plugin: String,
     pub resources: usize,
     pub templates: usize,
+    pub tools: Vec<String>,
     pub accounts: Vec<AccountReport>,
     /// The median time of a read that ran the provider, and of one served from the cache.
     pub miss_micros: Option<u64>,
@@ -69,6 +70,16 @@ pub async fn check(
     };
     if catalog.resources().len() == 0 && catalog.templates.is_empty() {
         check.report.problems.push("the catalog is empty".into());
+    }
+    let state = service.state().clone();
+    let tools = state
+        .position(&running.plugin.id)
+        .map(|index| state.tools_of(index));
+    for tool in tools.into_iter().flatten() {
+        match tool {
+            Ok(name) => check.report.tools.push(name),
+            Err(problem) => check.report.problems.push(problem),
+        }
     }
     for account in accounts {
         let mut uris = check.listed_for(account).await;

@@ -5,8 +5,8 @@ use serde_json::json;
 use super::{Common, output, startup};
 use crate::base::content::Description;
 use crate::base::text::Printable;
-use crate::frontends::mcp::wire;
-use crate::service::{BadCursor, Item, ListQuery, NameFilter, Page};
+use crate::frontends::mcp::{tool_definition, wire};
+use crate::service::{BadCursor, Item, ListQuery, NameFilter, OfferedTool, Page};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,16 +31,27 @@ pub async fn run(args: Args, common: &Common) -> anyhow::Result<()> {
         resources.iter().filter_map(Item::resource),
         templates.iter().filter_map(Item::template),
     );
+    let mut tools = service.list_tools(&account).await;
+    tools.retain(|tool| {
+        let matches = |text| search.matches(text, tool.about());
+        service.state().config.server.tools && (matches(&tool.name) || matches(tool.uri_template()))
+    });
 
     if common.json {
         let resources: Vec<_> = resources.map(wire::resource).collect();
         let templates: Vec<_> = templates.map(wire::template).collect();
+        let tools: Vec<_> = tools.iter().map(tool_definition).collect();
         return output::print_json(
-            &json!({ "resources": resources, "resourceTemplates": templates }),
+            &json!({ "resources": resources, "resourceTemplates": templates, "tools": tools }),
         );
     }
     let lines: String = (resources.map(|resource| line(&resource.uri, &resource.about)))
         .chain(templates.map(|template| line(&template.uri_template, &template.about)))
+        .chain(
+            tools
+                .iter()
+                .map(|tool| line(&signature(tool), tool.about())),
+        )
         .collect();
     if lines.is_empty() {
         output::note(&format!(
@@ -69,6 +80,15 @@ pub async fn all_pages(
             return Ok(items);
         }
     }
+}
+
+/// Such as `shop_rentals(customer, limit?)`.
+fn signature(tool: &OfferedTool) -> String {
+    let parameters = tool.parameters().iter().map(|parameter| {
+        let mark = if parameter.required { "" } else { "?" };
+        format!("{}{mark}", parameter.name)
+    });
+    format!("{}({})", tool.name, Vec::from_iter(parameters).join(", "))
 }
 
 fn line(uri: &str, about: &Description) -> String {

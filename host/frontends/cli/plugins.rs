@@ -34,6 +34,9 @@ fn describe(report: &PluginReport) -> String {
         Status::NotEnabled => "not enabled".into(),
     };
     let mut details = vec![report.component.clone()];
+    if !report.tools.is_empty() {
+        details.push(format!("tools: {}", report.tools.join(", ")));
+    }
     details.extend(
         report
             .grants

@@ -118,6 +118,9 @@ fn in_words(report: &Report) -> String {
             report.resources, report.templates
         ));
     }
+    if !report.tools.is_empty() {
+        lines.push(format!("tools: {}", report.tools.join(", ")));
+    }
     lines.extend(report.accounts.iter().map(|tally| {
         format!(
             "as {}: {} read, {} denied, {} failed",

@@ -10,7 +10,7 @@ use super::message::Flaw;
 use super::revision::Revision;
 use crate::base::text::clipped;
 use crate::model::config::Size;
-use crate::model::routing::MAX_URI_BYTES;
+use crate::model::routing::MAX_PATH_BYTES;
 use crate::service::{BadCursor, CompleteError, ReadError, SubscribeError};
 
 const PARSE_ERROR: i32 = -32700;
@@ -21,6 +21,8 @@ const INTERNAL_ERROR: i32 = -32603;
 const RESOURCE_NOT_FOUND: i32 = -32002;
 const HEADER_MISMATCH: i32 = -32020;
 const UNSUPPORTED_VERSION: i32 = -32022;
+/// `max_reply` does not apply to errors, so what they quote is kept well under it.
+const MAX_MESSAGE_BYTES: usize = 4096;
 
 #[derive(Debug, Serialize, thiserror::Error)]
 #[error("{message}")]
@@ -83,7 +85,9 @@ impl RpcError {
     /// A denial looks like any failure, so that it gives nothing away.
     pub fn of_read(error: ReadError, uri: &str, revision: Revision) -> Self {
         match error {
-            ReadError::Invalid(message) => Self::invalid_params(message),
+            ReadError::Invalid(message) => {
+                Self::invalid_params(clipped(&message, MAX_MESSAGE_BYTES).to_owned())
+            }
             ReadError::NotFound => {
                 let code = if revision.is_stateless() {
                     INVALID_PARAMS
@@ -91,11 +95,11 @@ impl RpcError {
                     RESOURCE_NOT_FOUND
                 };
                 Self::new(code, "Resource not found")
-                    .with_data(json!({ "uri": clipped(uri, MAX_URI_BYTES) }))
+                    .with_data(json!({ "uri": clipped(uri, MAX_PATH_BYTES) }))
             }
             ReadError::Busy { .. } => Self::busy(),
             ReadError::Unavailable { plugin, .. } => Self::unavailable(&plugin),
-            ReadError::Denied { .. } | ReadError::Failed { .. } => {
+            ReadError::Denied { .. } | ReadError::Failed { .. } | ReadError::TimedOut { .. } => {
                 Self::internal("Error while reading resource")
             }
         }
@@ -165,7 +169,7 @@ impl From<CompleteError> for RpcError {
     fn from(error: CompleteError) -> Self {
         match error {
             CompleteError::UnknownTemplate | CompleteError::Provider(ReadError::Invalid(_)) => {
-                Self::invalid_params(error.to_string())
+                Self::invalid_params(clipped(&error.to_string(), MAX_MESSAGE_BYTES).to_owned())
             }
             CompleteError::RateLimited => Self::internal(error.to_string()),
             CompleteError::Provider(ReadError::Busy { .. }) => Self::busy(),

@@ -2,6 +2,7 @@
 
 use crate::backends::builtin;
 use crate::model::config::{Config, Source};
+use crate::model::routing::ToolNames;
 
 const RESOURCES: &str = "This server offers read-only data as resources, each named by a URI. \
     Some are listed. Others follow a template such as `users://{id}`: replace each {variable} \
@@ -20,9 +21,33 @@ pub fn for_server(config: &Config) -> String {
     let mut text = RESOURCES.to_owned();
     text.extend(config.server.tools.then_some(TOOLS));
     text.extend((config.server.tools && has_documents).then_some(DOCUMENTS));
+    if config.server.tools {
+        text.extend(on_sql(config));
+    }
     let own = config.server.instructions.trim();
     if !own.is_empty() {
         text.extend(["\n\n", own]);
     }
     text
+}
+
+/// Leaves out databases with `roles`, since every caller gets the same instructions.
+fn on_sql(config: &Config) -> Option<String> {
+    let entities = Source::Builtin(builtin::ENTITIES.name.into());
+    let names = ToolNames::new(config.enabled_plugins().map(|(id, _)| id.as_str()));
+    let tools: Vec<_> = (config.enabled_plugins().enumerate())
+        .filter(|(_, (id, entry))| {
+            entry.roles.is_empty()
+                && entry.source(id, config) == entities
+                && entry.configuration.get("sql") == Some(&true.into())
+        })
+        .filter_map(|(position, _)| names.of(position, "query").ok())
+        .collect();
+    (!tools.is_empty()).then(|| {
+        format!(
+            " To answer a question from a database, give `{}` one SQL statement that joins, \
+             filters and sums, and do not page through rows.",
+            tools.join("` or `")
+        )
+    })
 }

@@ -7,7 +7,7 @@ use super::error::RpcError;
 use super::exchange::Exchange;
 use super::message::{Id, Request};
 use super::reply::{Reply, ResultWriter};
-use crate::service::{Event, SubscribeError, Subscription};
+use crate::service::{Event, Followed, SubscribeError, Subscription};
 
 const SUBSCRIPTION_ID: &str = "io.modelcontextprotocol/subscriptionId";
 /// Subscribing reads each resource once.
@@ -31,9 +31,19 @@ impl Exchange<'_> {
         let too_many = || RpcError::invalid_params(SubscribeError::TooMany.to_string());
         let subscription = self.service.subscription(self.credential.clone());
         let mut honoured = json!({});
-        if filter.resources_list_changed == Some(true) {
-            subscription.add_list(self.account).await;
+        let followed = Followed {
+            resources: filter.resources_list_changed == Some(true),
+            tools: filter.tools_list_changed == Some(true)
+                && self.service.state().config.server.tools,
+        };
+        if followed.resources || followed.tools {
+            subscription.add_lists(self.account, followed).await;
+        }
+        if followed.resources {
             honoured["resourcesListChanged"] = true.into();
+        }
+        if followed.tools {
+            honoured["toolsListChanged"] = true.into();
         }
         if let Some(uris) = &filter.resource_subscriptions {
             if uris.len() > Subscription::MAX_URIS {
@@ -104,5 +114,6 @@ fn describe(event: Event) -> (&'static str, Value) {
     match event {
         Event::Updated(uri) => ("notifications/resources/updated", json!({ "uri": uri })),
         Event::ListChanged => ("notifications/resources/list_changed", json!({})),
+        Event::ToolsChanged => ("notifications/tools/list_changed", json!({})),
     }
 }

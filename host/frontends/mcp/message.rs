@@ -130,6 +130,7 @@ pub struct Meta {
 #[serde(rename_all = "camelCase")]
 pub struct Filter {
     pub resources_list_changed: Option<bool>,
+    pub tools_list_changed: Option<bool>,
     pub resource_subscriptions: Option<Vec<String>>,
 }
 

@@ -9,7 +9,7 @@ use super::exchange::{Answer, Exchange};
 use super::message::{Id, Method, Params, Request};
 use super::reply::{Reply, ResultWriter, SERVER_INFO};
 use super::revision::Revision;
-use super::{instructions, tools, wire};
+use super::{instructions, wire};
 use crate::base::content::{Hints, Scope, Variable};
 use crate::model::config::{Config, Size};
 use crate::service::{Item, ListQuery, NameFilter, Read};
@@ -18,8 +18,8 @@ use crate::service::{Item, ListQuery, NameFilter, Read};
 const FIRST_PAGE_SIZE: usize = 1000;
 /// Larger still, because the TypeScript client fails on a list of more than 64 pages.
 const LATER_PAGE_SIZE: usize = 5000;
-/// For what only a reload changes, and is the same for every caller.
-const FIXED: Hints = Hints {
+/// For what a reload may change at any time, or what is one caller's own.
+const UNSHARED: Hints = Hints {
     ttl_ms: 0,
     scope: Scope::Private,
 };
@@ -46,23 +46,26 @@ impl Exchange<'_> {
         let Request { id, method, params } = request;
         let config = self.service.state().config.clone();
         let has_tools = config.server.tools;
-        let (plain, fixed) = (
+        let (plain, unshared) = (
             ResultWriter::new(id, revision),
-            ResultWriter::cacheable(id, revision, FIXED),
+            ResultWriter::cacheable(id, revision, UNSHARED),
         );
         let result = match (method, revision.is_stateless()) {
             (Method::ListResources | Method::ListTemplates, _) => {
                 self.list(request, revision).await?
             }
             (Method::Complete, _) => plain.member("completion", &self.complete(params).await?),
-            (Method::ListTools, _) => fixed.member("tools", &tools::definitions(has_tools)),
+            (Method::ListTools, _) if has_tools => {
+                unshared.member("tools", &self.tool_definitions().await)
+            }
+            (Method::ListTools, _) => unshared.member("tools", &json!([])),
             (Method::CallTool, _) if has_tools => self.call_tool(params, plain).await?,
             // Some clients ask whatever was declared.
-            (Method::ListPrompts, _) => fixed.member("prompts", &json!([])),
+            (Method::ListPrompts, _) => unshared.member("prompts", &json!([])),
             (Method::GetPrompt, _) => return Err(no_prompts()),
             // No log messages are sent, which suits any level.
             (Method::SetLogLevel, false) => plain,
-            (Method::Discover, true) => introduce(fixed, &config)
+            (Method::Discover, true) => introduce(unshared, &config)
                 .member("supportedVersions", &Revision::ALL.map(Revision::name)),
             (Method::Listen, true) => {
                 return Ok(Answer::Stream(self.listen(request).await?.into()));
@@ -204,7 +207,7 @@ fn introduce(result: ResultWriter, config: &Config) -> ResultWriter {
         "prompts": {},
     });
     if config.server.tools {
-        capabilities["tools"] = json!({});
+        capabilities["tools"] = json!({ "listChanged": true });
     }
     result
         .member("capabilities", &capabilities)

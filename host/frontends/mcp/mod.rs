@@ -20,3 +20,4 @@ pub mod wire;
 
 pub use methods::read_result;
 pub use reply::Reply;
+pub use tools::definition as tool_definition;

@@ -24,7 +24,7 @@ use super::reply::Reply;
 use super::session::Session;
 use crate::backends::auth::Credential;
 use crate::base::unix::process::unbuffered_stdio;
-use crate::service::Service;
+use crate::service::{Followed, Service};
 
 const BUFFER_BYTES: usize = 256 << 10;
 /// Past either of these, reading waits for the client to catch up.
@@ -182,7 +182,7 @@ impl Connection {
     async fn notify_session(self: Arc<Self>) {
         let subscription = &self.session.subscription;
         if let Ok(caller) = self.service.authenticate(&self.credential).await {
-            subscription.add_list(&caller.account).await;
+            subscription.add_lists(&caller.account, Followed::ALL).await;
         }
         while let Some(event) = subscription.next().await {
             self.send(vec![notification(event)]).await;

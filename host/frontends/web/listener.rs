@@ -28,7 +28,7 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(75);
 const GRACE: Duration = Duration::from_secs(15);
 const BACKLOG: u32 = 4096;
 /// Room for a token and the longest URI in base64, which hyper's default lacks.
-const MAX_HTTP2_HEADER_BYTES: u32 = 64 << 10;
+const MAX_HTTP2_HEADER_BYTES: u32 = 256 << 10;
 
 /// Listens on `HOST:PORT`, or on loopback if only a port is given.
 pub async fn bind(address: &str) -> anyhow::Result<TcpListener> {

@@ -4,14 +4,15 @@ use std::collections::HashSet;
 use std::ops::Bound;
 use std::sync::Arc;
 
-use anyhow::ensure;
+use anyhow::{Context, bail, ensure};
 use foldhash::HashMap;
 use imbl::OrdMap;
 use imbl::ordmap::DiffItem;
 
-use super::{Template, Uri};
+use super::{Template, Uri, tool};
 use crate::base::content::{Resource, ResourceTemplate};
 use crate::base::text::clipped;
+use crate::base::tool::Tool;
 
 const MAX_TEMPLATES: usize = 10_000;
 const MAX_REPORTED_PROBLEMS: usize = 10;
@@ -47,12 +48,17 @@ pub struct Listed {
 pub struct CatalogTemplate {
     pub template: Template,
     pub offered: ResourceTemplate,
+    pub tool: Option<Tool>,
 }
 
 impl Catalog {
-    /// A bad template fails the catalog, as it is a mistake in the provider. A bad
+    /// A bad template or tool fails the catalog, as it is a mistake in the provider. A bad
     /// resource is left out, as it usually comes from the provider's data.
-    pub fn new(resources: Vec<Resource>, templates: Vec<ResourceTemplate>) -> anyhow::Result<Self> {
+    pub fn new(
+        resources: Vec<Resource>,
+        templates: Vec<ResourceTemplate>,
+        tools: Vec<Tool>,
+    ) -> anyhow::Result<Self> {
         ensure!(
             templates.len() <= MAX_TEMPLATES,
             "the catalog has {} templates, and the limit is {MAX_TEMPLATES}",
@@ -67,8 +73,13 @@ impl Catalog {
                 clipped(name, 200)
             );
             let template = Template::parse(&offered.uri_template)?;
-            parsed.push(CatalogTemplate { template, offered });
+            parsed.push(CatalogTemplate {
+                template,
+                offered,
+                tool: None,
+            });
         }
+        attach(tools, &mut parsed, &positions)?;
         let mut catalog = Self {
             templates: parsed.into(),
             positions: positions.into(),
@@ -144,7 +155,8 @@ impl Catalog {
 
     pub fn has_templates_of(&self, other: &Self) -> bool {
         let (ours, theirs) = (self.templates.iter(), other.templates.iter());
-        (ours.map(|entry| &entry.offered)).eq(theirs.map(|entry| &entry.offered))
+        (ours.map(|entry| (&entry.offered, &entry.tool)))
+            .eq(theirs.map(|entry| (&entry.offered, &entry.tool)))
     }
 
     /// Whether clients and the operator would see no difference.
@@ -192,7 +204,45 @@ impl Listed {
 }
 
 impl CatalogTemplate {
-    pub fn weight(&self) -> usize {
-        size_of::<Self>() + 8 * self.offered.uri_template.len() + self.offered.about.weight()
+    /// If there are any, it exists only for callers with one of them.
+    pub fn roles(&self) -> &[String] {
+        self.tool.as_ref().map_or(&[], |tool| &tool.roles)
     }
+
+    pub fn weight(&self) -> usize {
+        size_of::<Self>()
+            + 8 * self.offered.uri_template.len()
+            + self.offered.about.weight()
+            + self.tool.as_ref().map_or(0, Tool::weight)
+    }
+}
+
+fn attach(
+    tools: Vec<Tool>,
+    templates: &mut [CatalogTemplate],
+    positions: &HashMap<String, usize>,
+) -> anyhow::Result<()> {
+    let mut taken = HashMap::default();
+    for offer in tools {
+        let name = clipped(&offer.template, 200).to_owned();
+        let Some(position) = positions.get(&offer.template) else {
+            bail!(
+                "it offers a tool for {name:?}, and no template has that name; give a template's `name`, not its URI"
+            );
+        };
+        match taken.insert(tool::name_part(&offer.template), name.clone()) {
+            Some(other) if other == name => {
+                bail!("it offers {name:?} as a tool twice; offer it once")
+            }
+            Some(other) => bail!(
+                "the tools for {other:?} and {name:?} would have the same name; rename a template with ASCII letters, digits, `_` and `-`"
+            ),
+            None => {}
+        }
+        let entry = &mut templates[*position];
+        let checked = tool::checked(offer, &entry.template);
+        entry.tool =
+            Some(checked.with_context(|| format!("the tool for {name:?} cannot be used"))?);
+    }
+    Ok(())
 }

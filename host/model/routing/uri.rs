@@ -5,8 +5,10 @@ use std::fmt;
 
 use percent_encoding::{percent_decode_str, percent_encode_byte};
 
-/// Counted after percent-encoding.
-pub const MAX_URI_BYTES: usize = 16 * 1024;
+/// Counted after percent-encoding. A query has room for 32 KiB of any text, such as SQL.
+pub const MAX_URI_BYTES: usize = 128 * 1024;
+/// For all that comes before the query.
+pub const MAX_PATH_BYTES: usize = 16 * 1024;
 
 /// Reserved characters that separate nothing unless a template makes them.
 pub const SOFT_DELIMITERS: &[u8] = b"!$&'()*+,;=:@[]";
@@ -25,7 +27,9 @@ pub enum UriError {
     NotUtf8,
     #[error("the URI is an unexpanded template; replace each `{{variable}}` with its value")]
     Unexpanded,
-    #[error("the URI is longer than the limit of {MAX_URI_BYTES} bytes")]
+    #[error(
+        "the URI is longer than the limit of {MAX_PATH_BYTES} bytes, or {MAX_URI_BYTES} with its query"
+    )]
     TooLong,
 }
 
@@ -43,7 +47,8 @@ impl Uri {
         normal.make_ascii_lowercase();
         normal.push(':');
         push_normalised(&mut normal, rest)?;
-        if normal.len() > MAX_URI_BYTES {
+        let is_path_long = || !normal.as_bytes()[..=MAX_PATH_BYTES].contains(&b'?');
+        if normal.len() > MAX_URI_BYTES || (normal.len() > MAX_PATH_BYTES && is_path_long()) {
             return Err(UriError::TooLong);
         }
         Ok(Self(normal))

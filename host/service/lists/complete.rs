@@ -11,7 +11,7 @@ use super::pages::TIME_BUDGET;
 use super::{Lists, View};
 use crate::base::account::Account;
 use crate::base::content::Variable;
-use crate::model::routing::{CatalogTemplate, Listed, MAX_URI_BYTES, Uri};
+use crate::model::routing::{CatalogTemplate, Listed, MAX_PATH_BYTES, Uri};
 use crate::service::error::ReadError;
 use crate::service::plugins::State;
 
@@ -59,9 +59,10 @@ impl Lists {
                 _ => CompleteError::UnknownTemplate,
             }
         };
-        let (view, entry) = find_template(&state, &views, uri_template).ok_or_else(unknown)?;
+        let (view, entry) =
+            find_template(&state, &views, uri_template, account).ok_or_else(unknown)?;
         let is_of_template = |given: &Variable| {
-            given.value.len() <= MAX_URI_BYTES
+            given.value.len() <= MAX_PATH_BYTES
                 && entry
                     .template
                     .variable_names()
@@ -108,10 +109,11 @@ fn find_template<'a>(
     state: &State,
     views: &'a [View],
     uri_template: &str,
+    account: &Account,
 ) -> Option<(&'a View, &'a CatalogTemplate)> {
     views.iter().find_map(|view| {
         let is_it = |entry: &&CatalogTemplate| {
-            entry.offered.uri_template == uri_template && state.router.may_offer(view.index, entry)
+            entry.offered.uri_template == uri_template && state.shows(view.index, entry, account)
         };
         Some((view, view.listing.catalog.templates.iter().find(is_it)?))
     })

@@ -18,7 +18,7 @@ impl NameFilter {
         Self(words.map(comparable).collect())
     }
 
-    pub(super) fn matches(&self, uri: &str, about: &Description) -> bool {
+    pub fn matches(&self, uri: &str, about: &Description) -> bool {
         if self.0.is_empty() {
             return true;
         }

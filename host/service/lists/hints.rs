@@ -45,7 +45,10 @@ pub fn of(state: &State, views: &[View], changes: &Changes) -> Hints {
 fn callers_can_differ(state: &State) -> bool {
     let can_tell_callers_apart = |slot: &Slot| {
         let component = (slot.running.as_ref()).map(|running| running.plugin.component());
+        let mut templates =
+            (slot.running.iter()).flat_map(|running| running.catalog().templates.iter());
         !slot.config.roles.is_empty()
+            || templates.any(|entry| !entry.roles().is_empty())
             || component.is_some_and(|it| it.interface().imports(ACCOUNT_INTERFACE))
     };
     let has_accounts = state.config.has_tokens() || !state.config.accounts.is_empty();

@@ -5,6 +5,7 @@ mod cursor;
 mod filter;
 mod hints;
 mod pages;
+mod tools;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,6 +17,7 @@ pub use cursor::BadCursor;
 use cursor::Pauses;
 pub use filter::NameFilter;
 pub use pages::{Item, ListQuery, Page};
+pub use tools::OfferedTool;
 
 use super::changes::Changes;
 use super::plugins::{Listing, Plugin, Plugins, Running, State};

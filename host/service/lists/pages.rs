@@ -112,7 +112,7 @@ impl Lists {
             let catalog = &view.listing.catalog;
             let state = pager.state.clone();
             let offered = (catalog.templates.iter().enumerate())
-                .filter(|(_, entry)| state.router.may_offer(view.index, entry));
+                .filter(|(_, entry)| state.shows(view.index, entry, account));
             let mut rest = offered.clone();
             // A template that is gone leaves no place to go on from, so its plugin starts again.
             let is_last_given =

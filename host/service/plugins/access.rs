@@ -7,8 +7,12 @@ use super::{Plugin, State};
 use crate::backends::sandbox::{Failure, Verdict};
 use crate::base::account::Account;
 use crate::base::content::Request;
-use crate::model::routing::{Route, Uri};
+use crate::base::text::clipped;
+use crate::model::routing::{CatalogTemplate, Route, Uri};
 use crate::service::error::ReadError;
+
+/// Leaves room for the cause in a line of the log.
+const MAX_LOGGED_URI_BYTES: usize = 2048;
 
 /// Proof that a caller may have a resource. Only this file makes one, and none can be altered.
 #[derive(Clone)]
@@ -124,6 +128,11 @@ impl State {
         }
     }
 
+    /// Whether `account`, whom the plugin at `index` admits, may know of one of its templates.
+    pub fn shows(&self, index: usize, entry: &CatalogTemplate, account: &Account) -> bool {
+        account.has_any_of(entry.roles()) && self.router.may_offer(index, entry)
+    }
+
     /// What is wrong with the query of `uri`, for a caller who may read it without one.
     async fn query_mistake(&self, uri: &Uri, account: &Arc<Account>) -> Option<String> {
         let (bare, query) = uri.as_str().split_once('?')?;
@@ -138,11 +147,12 @@ impl State {
         // A plugin that is down has said why once already.
         let index = error.plugin().and_then(|id| self.position(id));
         if let Some(running) = index.and_then(|index| self.serving(index)) {
+            let uri = clipped(uri.as_str(), MAX_LOGGED_URI_BYTES);
             (running.plugin.log()).outcome(&format!("{uri} for {}: {error}", account.label()));
         }
     }
 
-    /// Applies the plugin's `roles`, then asks its `check-access`: for the route, and for
+    /// Applies the plugin's `roles` and the template's, then asks `check-access`: for the route, and for
     /// each URI that its source could mistake it for.
     async fn check_access<'a>(
         &'a self,
@@ -201,6 +211,9 @@ impl State {
         let (Some(route), Some(running)) = (route, self.serving(index)) else {
             return true;
         };
+        if !account.has_any_of(self.router.roles_of(&route)) {
+            return true;
+        }
         let verdict = running.plugin.check_access(&route.request, account);
         (verdict.await).is_ok_and(|verdict| !verdict.allowed && !verdict.read_data)
     }
@@ -211,7 +224,14 @@ impl State {
         account: &Arc<Account>,
     ) -> Result<(&Arc<Plugin>, Verdict), ReadError> {
         let plugin = self.enter(route.plugin, account)?;
+        let roles = self.router.roles_of(route);
+        if !account.has_any_of(roles) {
+            return Err(ReadError::NotFound);
+        }
         match plugin.check_access(&route.request, account).await {
+            Ok(verdict) if verdict.allowed && !roles.is_empty() => {
+                Ok((plugin, verdict.and(Verdict::PERSONAL)))
+            }
             Ok(verdict) if verdict.allowed => Ok((plugin, verdict)),
             Ok(_) => Err(ReadError::Denied {
                 plugin: plugin.id.clone(),

@@ -154,7 +154,8 @@ impl Lister {
             let mut catalog = self.listing.as_ref().map(|it| Catalog::clone(&it.catalog));
             if let Some(first) = fetched.get_mut(FIRST) {
                 let templates = std::mem::take(&mut first.raw.templates);
-                let empty = off_thread(|| Catalog::new(Vec::new(), templates)).await?;
+                let tools = std::mem::take(&mut first.raw.tools);
+                let empty = off_thread(|| Catalog::new(Vec::new(), templates, tools)).await?;
                 if starts_over {
                     catalog = Some(empty);
                 } else if catalog

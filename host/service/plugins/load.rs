@@ -184,10 +184,15 @@ impl Plugins {
         let (plugin, catalog) = (&running.plugin, running.catalog());
         let (resources, templates) = (catalog.resources().len(), catalog.templates.len());
         tracing::info!(plugin = plugin.id, resources, templates, "loaded");
-        catalog
-            .problems
+        let state = self.state();
+        let tools = state
+            .position(&plugin.id)
+            .map(|index| state.tools_of(index));
+        let withheld = tools
             .iter()
-            .for_each(|problem| plugin.log().outcome(problem));
+            .flatten()
+            .filter_map(|tool| tool.as_ref().err());
+        (catalog.problems.iter().chain(withheld)).for_each(|problem| plugin.log().outcome(problem));
         if self.follows_changes {
             let keeper = self.clone().keep_catalog_current(plugin.clone());
             tokio::spawn(plugin.retired.clone().run_until_cancelled_owned(keeper));

@@ -109,6 +109,15 @@ impl Plugins {
             .ok();
     }
 
+    /// The state once the plugin that `choose` picks, if it picks one, is no longer loading.
+    pub async fn await_plugin(&self, choose: impl Fn(&State) -> Option<usize>) -> Arc<State> {
+        self.opened().await;
+        let is_decided =
+            |state: &State| choose(state).is_none_or(|it| !state.slots[it].is_loading());
+        let decided = timeout(LOADING_PATIENCE, self.state_when(is_decided)).await;
+        decided.unwrap_or_else(|_| self.state.load_full())
+    }
+
     async fn state_when(&self, is_ready: impl Fn(&State) -> bool) -> Arc<State> {
         let mut published = self.published.subscribe();
         loop {

@@ -119,7 +119,8 @@ impl Plugin {
     pub async fn listing(&self, account: &Arc<Account>) -> anyhow::Result<Listing> {
         let called = self.catalog(account).await;
         let raw = called.outcome?;
-        let mut catalog = off_thread(|| Catalog::new(raw.resources, raw.templates)).await?;
+        let mut catalog =
+            off_thread(|| Catalog::new(raw.resources, raw.templates, raw.tools)).await?;
         catalog.problems.extend(raw.problems);
         Ok(Listing {
             catalog: catalog.into(),

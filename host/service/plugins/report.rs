@@ -19,6 +19,8 @@ pub struct PluginReport {
     pub digest: Option<String>,
     pub resources: usize,
     pub templates: usize,
+    /// The names under which its templates are offered as tools, to any caller.
+    pub tools: Vec<String>,
     /// The media types that it takes, if it is a converter.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub converts: Vec<String>,
@@ -58,6 +60,18 @@ impl State {
         });
         join_all(probes.collect::<Vec<_>>()).await;
         reports
+    }
+
+    /// The name of each tool in the catalog of the plugin at `index`, or why it is not offered.
+    pub fn tools_of(&self, index: usize) -> Vec<Result<String, String>> {
+        let names = self.tool_names();
+        let running = self.serving(index).filter(|_| self.config.server.tools);
+        (running
+            .iter()
+            .flat_map(|running| running.catalog().templates.iter()))
+        .filter(|entry| entry.tool.is_some() && self.router.may_offer(index, entry))
+        .map(|entry| names.of(index, &entry.offered.about.name))
+        .collect()
     }
 
     /// The entries of the file, then the components in the drop folder that have none.
@@ -125,6 +139,12 @@ impl State {
                 .problems
                 .extend(running.refresh_failure.iter().map(ToString::to_string));
             report.problems.extend(catalog.problems.iter().cloned());
+            for tool in self.tools_of(index) {
+                match tool {
+                    Ok(name) => report.tools.push(name),
+                    Err(problem) => report.problems.push(problem),
+                }
+            }
             if report.resources + report.templates == 0 && !catalog.prefixes().is_empty() {
                 let prefix = catalog.prefixes()[0];
                 report.problems.push(format!(

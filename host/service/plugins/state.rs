@@ -9,7 +9,7 @@ use crate::backends::telemetry::ReadMeter;
 use crate::base::account::Account;
 use crate::base::scheduling::off_thread;
 use crate::model::config::{Config, PluginConfig};
-use crate::model::routing::{Catalog, Mount, Router, Uri};
+use crate::model::routing::{Catalog, Mount, Router, ToolNames, Uri};
 use crate::service::rate::RateLimit;
 
 #[derive(Clone)]
@@ -152,6 +152,10 @@ impl State {
 
     pub fn position(&self, id: &str) -> Option<usize> {
         self.slots.iter().position(|slot| slot.id == id)
+    }
+
+    pub fn tool_names(&self) -> ToolNames<'_> {
+        ToolNames::new(self.slots.iter().map(|slot| slot.id.as_str()))
     }
 
     /// The serving plugins whose `roles` let `account` in.

@@ -152,7 +152,9 @@ fn outcome_of(result: &Result<Read, ReadError>) -> Outcome {
         Err(ReadError::NotFound) => Outcome::NotFound,
         Err(ReadError::Invalid(_)) => Outcome::Invalid,
         Err(ReadError::Denied { .. }) => Outcome::Denied,
-        Err(ReadError::Failed { .. } | ReadError::Unavailable { .. }) => Outcome::Failed,
+        Err(
+            ReadError::Failed { .. } | ReadError::TimedOut { .. } | ReadError::Unavailable { .. },
+        ) => Outcome::Failed,
         Err(ReadError::Busy { .. }) => Outcome::Busy,
     }
 }

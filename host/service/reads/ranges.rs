@@ -24,7 +24,10 @@ pub struct Ranges {
 impl Ranges {
     /// Whether a resource may be had in parts, after reading it whole gave `error`.
     pub fn may_help(error: &ReadError) -> bool {
-        matches!(error, ReadError::Invalid(_) | ReadError::Failed { .. })
+        matches!(
+            error,
+            ReadError::Invalid(_) | ReadError::Failed { .. } | ReadError::TimedOut { .. }
+        )
     }
 
     pub async fn open(permit: Box<dyn Permit>, recorder: Option<Recorder>) -> Option<Self> {

@@ -140,7 +140,7 @@ async fn offers_any(state: &State, view: &View, account: &Arc<Account>, within: 
         .templates
         .iter()
         .filter(|it| overlap(it.template.prefix(), within));
-    if templates.any(|entry| state.router.may_offer(view.index, entry)) {
+    if templates.any(|entry| state.shows(view.index, entry, account)) {
         return true;
     }
     for listed in catalog.starting_with(within) {

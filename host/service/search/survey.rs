@@ -82,7 +82,7 @@ impl<'a> Survey<'a> {
             if !has_instances
                 && !is_listed_folder
                 && overlap(entry.template.prefix(), self.within)
-                && self.state.router.may_offer(source.position, entry)
+                && self.state.shows(source.position, entry, self.account)
             {
                 self.templates.push(entry.offered.uri_template.clone());
             }

@@ -11,6 +11,7 @@ use crate::service::plugins::Plugins;
 pub enum Event {
     Updated(String),
     ListChanged,
+    ToolsChanged,
 }
 
 /// A set, so a reader that stalls costs at most one event for each URI that it follows.

@@ -10,11 +10,26 @@ use tokio::time::timeout;
 use super::Subscriptions;
 use super::inbox::{Event, Inbox};
 use crate::base::account::Account;
+use crate::base::content::ResourceTemplate;
 use crate::model::routing::Difference;
 use crate::service::changes::{CATALOG_REFRESH, Changes, InputWatch, RETRY_DELAY};
 use crate::service::error::ReadError;
-use crate::service::lists::View;
+use crate::service::lists::{OfferedTool, View};
 use crate::service::plugins::State;
+
+/// Which of a caller's lists they want to hear about.
+#[derive(Clone, Copy)]
+pub struct Followed {
+    pub resources: bool,
+    pub tools: bool,
+}
+
+impl Followed {
+    pub const ALL: Self = Self {
+        resources: true,
+        tools: true,
+    };
+}
 
 /// The catalogs of one caller at one moment.
 struct Catalogs {
@@ -27,6 +42,7 @@ pub async fn follow(
     all: Arc<Subscriptions>,
     inbox: Arc<Inbox>,
     mut account: Arc<Account>,
+    followed: Followed,
 ) -> impl Future<Output = ()> {
     let mut published = all.plugins.subscribe();
     let mut seen = Catalogs::current(&all, &account).await;
@@ -44,8 +60,13 @@ pub async fn follow(
             // Claims such as the expiry differ in every new token, and decide no list.
             let is_same_caller = (&caller.account.roles, &caller.account.scopes)
                 == (&account.roles, &account.scopes);
-            if !is_same_caller || !catalogs.look_like(&seen, &caller.account).await {
+            if followed.resources
+                && (!is_same_caller || !catalogs.look_like(&seen, &caller.account).await)
+            {
                 inbox.push(Event::ListChanged);
+            }
+            if followed.tools && catalogs.tools(&caller.account) != seen.tools(&account) {
+                inbox.push(Event::ToolsChanged);
             }
             (seen, account) = (catalogs, caller.account);
         }
@@ -76,6 +97,12 @@ impl Catalogs {
         }
     }
 
+    /// None while the server has no tools at all.
+    fn tools(&self, account: &Account) -> Option<Vec<OfferedTool>> {
+        (self.state.config.server.tools)
+            .then(|| OfferedTool::all(&self.state, &self.views, account))
+    }
+
     /// Whether `account` would notice no difference. What is withheld from them makes none.
     async fn look_like(&self, before: &Self, account: &Arc<Account>) -> bool {
         let generations = |all: &Self| Vec::from_iter(all.views.iter().map(|view| view.generation));
@@ -87,7 +114,7 @@ impl Catalogs {
             if Arc::ptr_eq(new, old) {
                 continue;
             }
-            if !new.has_templates_of(old) {
+            if !templates(now, account).eq(templates(then, account)) {
                 return false;
             }
             for Difference { old, new, .. } in new.differences(old) {
@@ -110,4 +137,10 @@ impl Catalogs {
         }
         true
     }
+}
+
+fn templates<'a>(view: &'a View, account: &Account) -> impl Iterator<Item = &'a ResourceTemplate> {
+    (view.listing.catalog.templates.iter())
+        .filter(|entry| account.has_any_of(entry.roles()))
+        .map(|entry| &entry.offered)
 }

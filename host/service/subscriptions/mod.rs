@@ -16,6 +16,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 pub use inbox::Event;
 use inbox::Inbox;
+pub use list::Followed;
 use resource::Snapshots;
 
 use super::changes::Changes;
@@ -25,7 +26,7 @@ use super::plugins::Plugins;
 use super::reads::Store;
 use crate::backends::auth::Credential;
 use crate::base::account::Account;
-use crate::model::routing::Uri;
+use crate::model::routing::{MAX_PATH_BYTES, Uri};
 
 const MAX_URIS_EACH: usize = 1000;
 const MAX_URIS_OVERALL: usize = 50_000;
@@ -110,7 +111,13 @@ impl Subscription {
             return Ok(self.all.may_read(account, &uri).await?);
         }
         let has_room = || self.resources.lock().len() < MAX_URIS_EACH;
-        let room = self.all.room.clone().try_acquire_owned();
+        // A long query counts as several URIs, since this bounds their memory.
+        let places = uri
+            .as_str()
+            .len()
+            .max(spelling.len())
+            .div_ceil(MAX_PATH_BYTES) as u32;
+        let room = self.all.room.clone().try_acquire_many_owned(places);
         let place = room
             .ok()
             .filter(|_| has_room())
@@ -134,10 +141,15 @@ impl Subscription {
     }
 
     /// Any change to the caller's lists after this returns is notified.
-    pub async fn add_list(&self, account: &Arc<Account>) {
+    pub async fn add_lists(&self, account: &Arc<Account>, followed: Followed) {
         if self.list.lock().is_none() {
-            let follower =
-                list::follow(self.all.clone(), self.inbox.clone(), account.clone()).await;
+            let follower = list::follow(
+                self.all.clone(),
+                self.inbox.clone(),
+                account.clone(),
+                followed,
+            )
+            .await;
             *self.list.lock() = Some(AbortOnDropHandle::new(tokio::spawn(follower)));
         }
     }
@@ -162,7 +174,7 @@ impl Subscription {
                     .may_read(&caller.account, &Uri::parse(spelling).ok()?)
                     .await
                     .is_ok(),
-                Event::ListChanged => true,
+                Event::ListChanged | Event::ToolsChanged => true,
             };
             if self.inbox.remove(&event) && is_allowed {
                 return Some(event);

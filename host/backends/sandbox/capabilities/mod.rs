@@ -20,6 +20,7 @@ mod files;
 mod http;
 mod output;
 mod sql;
+mod tools;
 
 /// One thing that a guest can reach, as one plugin is granted it. Whatever it lets a guest
 /// learn, it must report to the [`Recorder`].
@@ -130,4 +131,5 @@ register! {
     http: http::Web,
     environment: environment::Environment,
     output: output::Logging,
+    tools: tools::Tools,
 }

@@ -158,6 +158,7 @@ function describe(plugin) {
       ...terms(plugin),
       ["SHA-256", digest ? codeList([digest]) : !activity && "Not read until it is enabled"],
       ["Offers", isServing && offers.join(", ")],
+      ["Tools", plugin.tools.length > 0 && plugin.tools.join(", ")],
       ["Reads", outcomes.join(" · ")],
       ["Hits take", latency(activity?.hitSeconds)],
       ["Misses take", latency(activity?.missSeconds)],

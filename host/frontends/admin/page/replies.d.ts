@@ -29,6 +29,7 @@ interface PluginReport {
   digest: string | null;
   resources: number;
   templates: number;
+  tools: string[];
   grants: string[];
   problems: string[];
   toEnable: string | null;

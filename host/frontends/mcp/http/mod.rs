@@ -23,7 +23,7 @@ use super::message::{self, Flaw, Id, Incoming, MAX_MESSAGE_BYTES, Message};
 use crate::backends::auth::{Caller, Credential};
 use crate::base::scheduling::let_others_catch_up;
 use crate::frontends::web;
-use crate::service::Service;
+use crate::service::{Followed, Service};
 use response::{Response, refusal};
 use sessions::{HttpSession, Sessions};
 
@@ -231,7 +231,7 @@ impl Endpoint {
         session
             .shared
             .subscription
-            .add_list(&client.caller.account)
+            .add_lists(&client.caller.account, Followed::ALL)
             .await;
         let messages = stream::unfold(session.attach_stream(), async |stream| {
             Some((notification(stream.next().await?), stream))

@@ -5,10 +5,9 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use crate::base::text::{Printable, clipped};
+use crate::base::tool::ValueType;
 
 const MAX_MESSAGE_BYTES: usize = 256;
-/// Up to here, a float holds every integer.
-const MAX_EXACT_FLOAT: f64 = (1_u64 << 53) as f64;
 
 pub struct Arguments<'a> {
     given: Result<Map<String, Value>, serde_json::Error>,
@@ -17,18 +16,30 @@ pub struct Arguments<'a> {
 
 impl<'a> Arguments<'a> {
     pub fn new(sent: Option<&RawValue>, schema: &'a Value) -> Self {
-        let given =
-            serde_json::from_str(sent.map_or("{}", RawValue::get)).map(|sent: Map<_, _>| {
-                // A search may well be for the word.
-                let is_query = |name: &str, value: &Value| name == "query" && value == "null";
-                let present = (sent.into_iter())
-                    .filter(|(name, value)| is_query(name, value) || !is_absent(value));
-                let coerce = |(name, value): (String, Value)| {
-                    let coerced = coerced(&value, &schema["properties"][&name]["type"]);
-                    (name, coerced.unwrap_or(value))
-                };
-                present.map(coerce).collect()
-            });
+        let mut arguments = Self::uncoerced(sent, schema);
+        for (name, value) in arguments.given.iter_mut().flatten() {
+            if let Some(coerced) = coerced(value, &schema["properties"][name]["type"]) {
+                *value = coerced;
+            }
+        }
+        arguments
+    }
+
+    /// Only leaves out those that stand for no value.
+    pub fn uncoerced(sent: Option<&RawValue>, schema: &'a Value) -> Self {
+        let has = |list: &Value, item: &str| {
+            list.as_array()
+                .is_some_and(|list| list.contains(&item.into()))
+        };
+        // A search may well be for the word, and a choice may be the word.
+        let takes_null = |name: &str| {
+            (name == "query" && has(&schema["required"], name))
+                || has(&schema["properties"][name]["enum"], "null")
+        };
+        let mut given = serde_json::from_str::<Map<_, _>>(sent.map_or("{}", RawValue::get));
+        if let Ok(given) = &mut given {
+            given.retain(|name, value| !is_absent(value) || (*value == "null" && takes_null(name)));
+        }
         Self { given, schema }
     }
 
@@ -47,32 +58,31 @@ impl<'a> Arguments<'a> {
         let unknown: Vec<_> = names.filter(|name| !known.contains_key(*name)).collect();
         let known: Vec<_> = known.keys().map(String::as_str).collect();
         (!unknown.is_empty()).then(|| {
-            format!(
-                "[Ignored: {}. The arguments are {}.]",
-                Printable(clipped(&unknown.join(", "), MAX_MESSAGE_BYTES)),
-                known.join(", ")
-            )
+            let unknown = unknown.join(", ");
+            let unknown = Printable(clipped(&unknown, MAX_MESSAGE_BYTES));
+            match known.is_empty() {
+                true => format!("[Ignored: {unknown}. It takes no arguments.]"),
+                false => format!(
+                    "[Ignored: {unknown}. The arguments are {}.]",
+                    known.join(", ")
+                ),
+            }
         })
     }
 }
 
-fn is_absent(value: &Value) -> bool {
+pub fn is_absent(value: &Value) -> bool {
     value.is_null() || matches!(value.as_str(), Some("" | "null"))
 }
 
 /// `value` as the schema's type, if it is that in another form.
 fn coerced(value: &Value, wanted: &Value) -> Option<Value> {
-    match (wanted.as_str()?, value) {
-        ("integer", Value::String(text)) => whole(text.trim().parse().ok()?),
-        ("integer", Value::Number(number)) if number.is_f64() => whole(number.as_f64()?),
-        ("boolean", Value::String(text)) => {
-            Some(text.to_ascii_lowercase().parse::<bool>().ok()?.into())
-        }
-        ("string", Value::Number(number)) => Some(number.to_string().into()),
+    let spelling = match (wanted.as_str()?, value) {
+        ("integer", Value::String(text)) => ValueType::Integer.spelling(text),
+        ("integer", Value::Number(number)) => ValueType::Integer.spelling(&number.to_string()),
+        ("boolean", Value::String(text)) => ValueType::Boolean.spelling(text),
+        ("string", Value::Number(number)) => return Some(number.to_string().into()),
         _ => None,
-    }
-}
-
-fn whole(number: f64) -> Option<Value> {
-    (number.fract() == 0.0 && number.abs() <= MAX_EXACT_FLOAT).then(|| (number as i64).into())
+    };
+    serde_json::from_str(&spelling?).ok()
 }

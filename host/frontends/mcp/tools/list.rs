@@ -10,6 +10,7 @@ use super::{ToolOutput, text_block};
 use crate::base::content::Description;
 use crate::base::text::{Printable, clipped};
 use crate::frontends::mcp::exchange::Exchange;
+use crate::model::routing::HostTool;
 use crate::service::{Item, ListQuery, NameFilter};
 
 const DEFAULT_ENTRIES: usize = 100;
@@ -29,7 +30,7 @@ pub struct Arguments {
 
 pub fn definition() -> Value {
     json!({
-        "name": "list_resources",
+        "name": HostTool::List.name(),
         "title": "Find resources",
         "description": "Lists the data that you can read here: URI templates first, then \
             resources with their URIs. A template such as `users://{id}` stands for many \

@@ -6,16 +6,19 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{ToolOutput, text_block};
-use crate::base::text::Printable;
+use crate::base::text::{Printable, clipped};
 use crate::frontends::mcp::error::RpcError;
 use crate::frontends::mcp::exchange::Exchange;
 use crate::frontends::mcp::revision::Revision;
+use crate::model::routing::HostTool;
 use crate::model::text::{Window, encoding_named};
 use crate::service::{Excerpt, Piece, ReadError, TextQuery};
 
 /// About 10,000 tokens, which is below what clients cut off.
 const DEFAULT_CHARACTERS: usize = 40_000;
 const MAX_CHARACTERS: usize = 1_000_000;
+/// A longer one holds a whole argument, which the model need not read again.
+pub const MAX_SHOWN_URI_BYTES: usize = 1024;
 
 #[derive(Deserialize)]
 pub struct Arguments {
@@ -30,7 +33,7 @@ pub struct Arguments {
 
 pub fn definition() -> Value {
     json!({
-        "name": "read_resource",
+        "name": HostTool::Read.name(),
         "title": "Read a resource",
         "description": "Reads one resource by its URI, as text or as an image. A long text \
             comes a part at a time, with a last line that says how to go on.",
@@ -56,16 +59,8 @@ impl Exchange<'_> {
         let excerpt = self
             .service
             .read_text(self.account, uri, arguments.query()?);
-        blocks(excerpt.await.map_err(|error| {
-            match error {
-                ReadError::NotFound => {
-                    "Resource not found. `list_resources` shows what there is.".into()
-                }
-                other => RpcError::of_read(other, uri, Revision::ALL[0])
-                    .message
-                    .into_owned(),
-            }
-        })?)
+        let not_found = "Resource not found. `list_resources` shows what there is.";
+        blocks(excerpt.await.map_err(|error| in_words(error, not_found))?)
     }
 }
 
@@ -87,10 +82,24 @@ impl Arguments {
     }
 }
 
-fn blocks(excerpt: Excerpt) -> ToolOutput {
+/// What a model is told of a read that failed.
+pub fn in_words(error: ReadError, not_found: &str) -> String {
+    match error {
+        ReadError::NotFound => not_found.into(),
+        ReadError::Invalid(message) => message,
+        ReadError::TimedOut { .. } => "The read timed out and was stopped. Ask for less, such as \
+            with a narrower filter or a simpler query, or try again later."
+            .into(),
+        other => RpcError::of_read(other, "", Revision::ALL[0])
+            .message
+            .into_owned(),
+    }
+}
+
+pub fn blocks(excerpt: Excerpt) -> ToolOutput {
     let mut blocks = Vec::new();
     for part in excerpt.parts {
-        blocks.extend(excerpt.has_several.then(|| note(Printable(&part.uri))));
+        blocks.extend(excerpt.has_several.then(|| heading(&part.uri)));
         match part.piece {
             Piece::Text { text, .. } if text.is_empty() => {
                 blocks.push(note("The resource is empty."))
@@ -109,6 +118,12 @@ fn blocks(excerpt: Excerpt) -> ToolOutput {
     }
     blocks.extend(excerpt.footer.map(note));
     Ok(blocks)
+}
+
+fn heading(uri: &str) -> Value {
+    let shown = clipped(uri, MAX_SHOWN_URI_BYTES);
+    let rest = if shown.len() < uri.len() { "…" } else { "" };
+    note(format_args!("{}{rest}", Printable(shown)))
 }
 
 fn note(text: impl std::fmt::Display) -> Value {

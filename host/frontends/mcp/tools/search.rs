@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::{ToolOutput, text_block};
 use crate::base::text::{Printable, clipped};
 use crate::frontends::mcp::exchange::Exchange;
+use crate::model::routing::HostTool;
 use crate::service::{Found, Hit, SearchRequest};
 
 const DEFAULT_HITS: usize = 10;
@@ -25,7 +26,7 @@ pub struct Arguments {
 
 pub fn definition() -> Value {
     json!({
-        "name": "search",
+        "name": HostTool::Search.name(),
         "title": "Search inside resources",
         "description": "Finds listed resources by what they say or are called, documents included. \
             Gives the best first, each with its URI and its best lines. To see more, give \

@@ -148,6 +148,11 @@ impl Router {
         })
     }
 
+    /// If there are any, the route exists only for callers with one of them.
+    pub fn roles_of(&self, route: &Route) -> &[String] {
+        route.template.map_or(&[], |id| self.template(id).roles())
+    }
+
     pub fn owner_of(&self, plugin: usize) -> &str {
         &self.mounts[plugin].id
     }
@@ -191,7 +196,9 @@ impl Router {
     }
 
     fn route_template(&self, id: EntryId, uri: &Uri) -> Option<Route> {
-        let CatalogTemplate { template, offered } = self.template(id);
+        let CatalogTemplate {
+            template, offered, ..
+        } = self.template(id);
         let variables = (self.may_serve(id.plugin, uri))
             .then(|| template.variables(uri))?
             .filter(|variables| !template.has_devious(variables))?;

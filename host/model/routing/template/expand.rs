@@ -39,7 +39,11 @@ impl Template {
                 uri.push('=');
             }
         }
-        for byte in variable.value.bytes() {
+        self.push_value(uri, operator, &variable.value);
+    }
+
+    pub(super) fn push_value(&self, uri: &mut String, operator: Operator, value: &str) {
+        for byte in value.bytes() {
             let plain = is_unreserved(byte)
                 || (byte == b'/' && operator.spans_segments())
                 || (SOFT_DELIMITERS.contains(&byte) && !self.delimiters.contains(&byte));

@@ -189,7 +189,7 @@ fn push_positional(
 }
 
 /// Decodes a value, unless it would reach outside the place that the template gives it.
-fn variable(operator: Operator, spec: &VariableSpec, text: &str) -> Option<Variable> {
+pub(super) fn variable(operator: Operator, spec: &VariableSpec, text: &str) -> Option<Variable> {
     let value: Cow<'_, str> = percent_decode_str(text).decode_utf8().ok()?;
     let is_dots = |segment: &str| matches!(segment, "." | "..");
     let fits = if operator.is_query() {

@@ -1,6 +1,7 @@
 //! RFC 6570 URI templates, read in both directions: a URI to its variables, and back.
 
 mod expand;
+mod fit;
 mod matching;
 mod parse;
 mod paths;
@@ -65,6 +66,12 @@ impl Template {
         self.expressions()
             .flat_map(|(_, specs)| specs)
             .map(|spec| spec.name.as_str())
+    }
+
+    /// Whether the variable is written `name*`.
+    pub fn takes_list(&self, name: &str) -> bool {
+        let mut specs = self.expressions().flat_map(|(_, specs)| specs);
+        specs.any(|spec| spec.explode && spec.name == name)
     }
 
     pub fn query_keys(&self) -> impl Iterator<Item = &str> {
