@@ -14,6 +14,39 @@
 // One call from the host: its request, and the reply so far.
 typedef struct purvey_call purvey_call;
 
+typedef enum {
+    PURVEY_TEXT = PURVEY_PROVIDER_TOOLS_VALUE_TYPE_TEXT,
+    PURVEY_INTEGER = PURVEY_PROVIDER_TOOLS_VALUE_TYPE_INTEGER,
+    PURVEY_NUMBER = PURVEY_PROVIDER_TOOLS_VALUE_TYPE_NUMBER,
+    PURVEY_BOOLEAN = PURVEY_PROVIDER_TOOLS_VALUE_TYPE_BOOLEAN,
+} purvey_value_type;
+
+// Describes one of a template's variables to the model that will fill it in.
+typedef struct {
+    const char *name;
+    purvey_value_type type;
+    const char *description;
+    // Whether a call must give it, although a URI may leave it out.
+    bool required;
+    // `PURVEY_TEXTS(…)`: the only values that it takes.
+    const char *const *choices;
+} purvey_parameter;
+
+// How a template is offered as a tool. Make one with `PURVEY_TOOL`.
+typedef struct purvey_tool {
+    // Held here, so that only a provider that has a tool imports the interface.
+    void (*offer)(const struct purvey_tool *tool, const char *route);
+    // `PURVEY_PARAMETERS(…)`. A variable that is left out is text.
+    const purvey_parameter *parameters;
+    // `PURVEY_TEXTS(…)`: the template and its tool exist only for callers with one of them.
+    const char *const *roles;
+} purvey_tool;
+
+void purvey_offer(const purvey_tool *tool, const char *route);
+#define PURVEY_TOOL(...) (&(const purvey_tool){.offer = purvey_offer, __VA_ARGS__})
+#define PURVEY_PARAMETERS(...) ((const purvey_parameter[]){__VA_ARGS__, {0}})
+#define PURVEY_TEXTS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
 // A fixed URI or an RFC 6570 template, with the functions that serve it.
 typedef struct {
     const char *uri;
@@ -27,6 +60,8 @@ typedef struct {
     bool (*access)(purvey_call *call);
     // Passes `purvey_list` the instances of a template that clients should see listed.
     void (*list)(purvey_call *call);
+    // Also offers a template as the tool `PLUGIN_NAME`.
+    const purvey_tool *tool;
 } purvey_route;
 
 // Yours to define. It ends with `{0}`.

@@ -24,6 +24,7 @@ static const purvey_route *find(const purvey_provider_types_request_t *request) 
 static void add_to_catalog(purvey_call *call, const purvey_route *route) {
     call->route = route;
     if (!purvey_is_template(route)) {
+        if (route->tool) purvey_fail(call, "%s: only a template can be a tool", route->uri);
         purvey_resource *resource = purvey_list(call, route->uri, purvey_route_name(route));
         purvey_set(&resource->title, route->title);
         purvey_set(&resource->description, route->description);
@@ -35,6 +36,7 @@ static void add_to_catalog(purvey_call *call, const purvey_route *route) {
     purvey_set(&family->title, route->title);
     purvey_set(&family->description, route->description);
     purvey_set(&family->mime_type, route->mime_type);
+    if (route->tool) route->tool->offer(route->tool, purvey_route_name(route));
     if (route->list) route->list(call);
 }
 

@@ -3,6 +3,7 @@ package purvey
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"strings"
 
 	"purvey/internal/outcome"
@@ -48,6 +49,12 @@ func catalog() (catalog wit.Catalog, err error) {
 	for _, route := range routes {
 		entry := Resource{route.URI, route.name(), route.Title, route.Description, route.MIMEType}
 		info := entry.lower()
+		if route.Tool != nil {
+			if !route.isTemplate() {
+				return catalog, fmt.Errorf("%s: only a template can be a tool", route.URI)
+			}
+			route.Tool.offer(info.Name)
+		}
 		if !route.isTemplate() {
 			catalog.Resources = append(catalog.Resources, info)
 			continue

@@ -29,6 +29,8 @@ type Route struct {
 	List func() ([]Resource, error)
 	// Cache is for results that bring no cache metadata of their own.
 	Cache *Cache
+	// Tool, if it is a Tool{…}, also offers a template as a tool.
+	Tool anyTool
 }
 
 // Resource is an entry of a listing. Its type is the route's by default.

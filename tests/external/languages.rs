@@ -139,10 +139,10 @@ async fn new_build_test_read(language: &'static str) {
         inspected["exports"],
         json!(["purvey:provider/resources@0.1.0"])
     );
-    assert!(
-        !inspected["imports"].to_string().contains("/sql"),
-        "{inspected}"
-    );
+    for unused in ["/sql", "/tools"] {
+        let imports = inspected["imports"].to_string();
+        assert!(!imports.contains(unused), "{imports}");
+    }
 
     let config = provider.read("plugins.toml");
     provider.write(

@@ -21,6 +21,7 @@ pub const NAME: &str = "guest";
 pub struct World {
     pub sql: bool,
     pub http: bool,
+    pub tools: bool,
     /// Only where the language's own library cannot open files.
     pub files: bool,
     pub completion: bool,
@@ -32,6 +33,7 @@ impl World {
     pub const FULL: Self = Self {
         sql: true,
         http: true,
+        tools: true,
         files: false,
         completion: true,
         ranges: true,
@@ -65,6 +67,7 @@ impl World {
         let items: String = [
             (true, "include purvey:provider/provider@0.1.0"),
             (self.sql, "import purvey:provider/sql@0.1.0"),
+            (self.tools, "import purvey:provider/tools@0.1.0"),
             (self.http, "import wasi:http/outgoing-handler@0.2.0"),
             (self.files, "import wasi:filesystem/preopens@0.2.0"),
             (self.completion, "export purvey:provider/completion@0.1.0"),

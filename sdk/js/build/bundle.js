@@ -12,13 +12,14 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 import { annotate } from "./annotate.js";
 
 const HOST_MODULE = /^(purvey|wasi):/;
+const TOOLS_MODULE = /^purvey:provider\/tools@/;
 const ABSENT_HOST = `
   function absent() {
     throw new Error("Top-level code runs at build time, when there is no account, configuration, " +
       "file or database. Move that call into a function.");
   }
   export { absent as id, absent as hasRole, absent as hasScope, absent as claim, absent as get,
-    absent as query, absent as dialectOf, absent as getDirectories };`;
+    absent as query, absent as dialectOf, absent as offer, absent as getDirectories };`;
 
 const [tools, entry, folder] = process.argv.slice(2).map((path) => resolve(path));
 const requireTool = createRequire(join(tools, "package.json"));
@@ -28,11 +29,14 @@ const { rolldown } = requireTool("rolldown");
 const { parseAst } = requireTool("rolldown/parseAst");
 
 try {
-  const component = await bundle(`export * from ${sdk("exports")}; import ${sdk("rehearsal")};`);
+  const routes = await declaredRoutes();
+  const hasTools = routes.some((route) => route.tool);
+  const main = `export * from ${sdk("exports")}; import ${sdk("rehearsal")};`;
+  const component = await bundle(main, hasTools ? undefined : TOOLS_MODULE);
   const origins = `const PURVEY_ORIGINS = ${JSON.stringify(originsOf(component))};`;
   await writeFile(join(folder, "bundle.js"), `${origins}\n${component.code}`);
-  const routes = await declaredRoutes();
   const uses = {
+    tools: hasTools,
     sql: component.imports.some((name) => name.startsWith("purvey:provider/sql")),
     files: component.imports.some((name) => name.startsWith("wasi:filesystem/")),
     completion: routes.some((route) => route.options.complete),
@@ -46,7 +50,7 @@ try {
 
 /** @returns {Promise<import("../src/routes.ts").Route[]>} */
 async function declaredRoutes() {
-  const { code } = await bundle(`export { fixed, templates } from ${sdk("routes")};`, ABSENT_HOST);
+  const { code } = await bundle(`export { fixed, templates } from ${sdk("routes")};`, HOST_MODULE);
   const probe = join(folder, "probe.mjs");
   await writeFile(probe, code);
   /** @type {typeof import("../src/routes.ts")} */
@@ -55,12 +59,12 @@ async function declaredRoutes() {
 }
 
 /**
- * Bundles `main` with the provider. The host's interfaces stay imports unless `host` stands in.
+ * Bundles `main` with the provider. The host's interfaces stay imports, except the `absent` ones.
  * @param {string} main
- * @param {string} [host]
+ * @param {RegExp} [absent]
  * @returns {Promise<import("rolldown").OutputChunk>}
  */
-async function bundle(main, host) {
+async function bundle(main, absent) {
   const source = `import ${JSON.stringify(entry)}; ${main}`;
   const build = await rolldown({
     input: "\0main",
@@ -75,11 +79,11 @@ async function bundle(main, host) {
         name: "purvey-host",
         resolveId(id) {
           if (HOST_MODULE.test(id)) {
-            return host ? "\0host" : { id, external: true, moduleSideEffects: false };
+            return absent?.test(id) ? "\0host" : { id, external: true, moduleSideEffects: false };
           }
           return id === "\0main" ? id : null;
         },
-        load: (id) => ({ "\0main": source, "\0host": host })[id],
+        load: (id) => ({ "\0main": source, "\0host": ABSENT_HOST })[id],
       },
       annotate(parseAst),
     ],

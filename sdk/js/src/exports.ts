@@ -1,5 +1,6 @@
 /** The contract's exports, served from the declared routes. */
 
+import { offer } from "purvey:provider/tools@0.1.0";
 import * as lower from "./lower.ts";
 import { InvalidRequest } from "./model.ts";
 import { find, fixed, loadChecks, type Request, templates } from "./routes.ts";
@@ -56,6 +57,7 @@ async function catalog(): Promise<object> {
   for (const check of loadChecks) check();
   const listed = [...fixed.values()].map((route) => lower.resource(route.entry));
   for (const route of templates.values()) {
+    if (route.tool) offer(route.tool);
     for (const entry of (await route.options.listing?.()) ?? []) {
       listed.push(lower.resource(entry, route));
     }

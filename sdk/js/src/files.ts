@@ -21,7 +21,7 @@ export function readBytes(path: string): Uint8Array | undefined {
   return withOpen(path, (file) => {
     const chunks: Uint8Array[] = [];
     let size = 0;
-    for (let isAtEnd = false; !isAtEnd; ) {
+    for (let isAtEnd = false; !isAtEnd;) {
       const [chunk, ended] = file.read(CHUNK_SIZE, BigInt(size));
       chunks.push(chunk);
       size += chunk.length;
@@ -42,7 +42,7 @@ export function readRange(path: string, offset: number, length: number): Range |
     const size = Number(file.stat().size);
     const bytes = new Uint8Array(Math.max(0, Math.min(length, size - offset)));
     let filled = 0;
-    for (let isAtEnd = false; !isAtEnd && filled < bytes.length; ) {
+    for (let isAtEnd = false; !isAtEnd && filled < bytes.length;) {
       const [chunk, ended] = file.read(BigInt(bytes.length - filled), BigInt(offset + filled));
       bytes.set(chunk, filled);
       filled += chunk.length;

@@ -29,6 +29,22 @@ declare module "purvey:provider/sql@0.1.0" {
   ): { columns: string[]; rows: Value[][] };
 }
 
+declare module "purvey:provider/tools@0.1.0" {
+  export interface Parameter {
+    name: string;
+    valueType: "text" | "integer" | "number" | "boolean";
+    description?: string;
+    required: boolean;
+    choices: string[];
+  }
+  export interface Tool {
+    template: string;
+    parameters: Parameter[];
+    roles: string[];
+  }
+  export function offer(tool: Tool): void;
+}
+
 declare module "wasi:filesystem/preopens@0.2.0" {
   export interface Descriptor extends Disposable {
     openAt(

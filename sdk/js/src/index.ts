@@ -14,3 +14,4 @@ export { Content, InvalidRequest, Result } from "./model.ts";
 export type { Options, Variables } from "./provider.ts";
 export { provider } from "./provider.ts";
 export * as sql from "./sql.ts";
+export type { Parameter, Tool } from "./tool.ts";

@@ -2,6 +2,7 @@ import { get as configurationJson } from "purvey:provider/configuration@0.1.0";
 import { type Converter, type Settings, type Shape, settingsOf } from "./convert.ts";
 import type { Cache, Details, Range, Resource } from "./model.ts";
 import { add, loadChecks, type Read, type RouteOptions, type Source } from "./routes.ts";
+import type { Tool } from "./tool.ts";
 
 type Awaitable<T> = T | Promise<T>;
 type Converters = Record<string, Converter>;
@@ -34,6 +35,8 @@ export interface Options<Template extends string, C extends Converters> extends 
     length: number,
     variables: Variables<Template, C>,
   ) => Awaitable<Range | undefined | null>;
+  /** Also offers a template as the tool `PLUGIN_NAME`. Its converters give the types. */
+  tool?: boolean | Tool<Name<Specs<Template>>>;
 }
 
 class Provider {

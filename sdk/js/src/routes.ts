@@ -1,8 +1,10 @@
 /** The declared resources, each checked against its function when the provider is built. */
 
+import type { Tool as LoweredTool } from "purvey:provider/tools@0.1.0";
 import { type Converter, onlyKeys, strict } from "./convert.ts";
 import { type CacheMetadata, cacheMetadata, DETAILS } from "./lower.ts";
 import { type Cache, type Details, InvalidRequest, type Resource } from "./model.ts";
+import { lowerTool, type Tool } from "./tool.ts";
 
 export interface Request {
   uri: string;
@@ -19,6 +21,7 @@ export interface RouteOptions extends Details {
   listing?: () => Iterable<Resource> | Promise<Iterable<Resource>>;
   complete?: Record<string, (prefix: string, known: Record<string, string>) => unknown>;
   range?: (offset: number, length: number, variables: Record<string, unknown>) => unknown;
+  tool?: boolean | Tool;
 }
 
 /** What the build saw in the source text of a declaration. */
@@ -28,7 +31,7 @@ export interface Source {
   parameters?: string[];
 }
 
-const BEHAVIOUR = ["variables", "cache", "access", "listing", "complete", "range"];
+const BEHAVIOUR = ["variables", "cache", "access", "listing", "complete", "range", "tool"];
 
 /** By URI. */
 export const fixed = new Map<string, Route>();
@@ -55,6 +58,7 @@ export class Route {
   readonly entry: Resource;
   readonly cache: CacheMetadata | undefined;
   readonly variables: Variable[];
+  readonly tool: LoweredTool | undefined;
 
   constructor(
     uri: string,
@@ -62,7 +66,16 @@ export class Route {
     readonly read: Read,
     source: Source,
   ) {
-    const { variables = {}, cache, access, listing, complete = {}, range, ...details } = options;
+    const {
+      variables = {},
+      cache,
+      access,
+      listing,
+      complete = {},
+      range,
+      tool,
+      ...details
+    } = options;
     this.variables = variablesOf(uri, variables);
     const names = this.variables.map(({ name }) => name);
     onlyKeys(options, [...DETAILS, ...BEHAVIOUR], uri);
@@ -74,6 +87,9 @@ export class Route {
     }
     this.entry = { uri, name: read.name || uri, description: source.description, ...details };
     this.cache = cache && cacheMetadata(cache);
+    this.tool = tool
+      ? lowerTool(tool === true ? {} : tool, this.entry, names, variables)
+      : undefined;
   }
 
   /** The argument of `read`. */
@@ -110,6 +126,9 @@ export class Route {
     }
     if (this.options.listing && this.variables.length === 0) {
       return "only a template can have a listing";
+    }
+    if (this.options.tool && this.variables.length === 0) {
+      return "only a template can be a tool";
     }
     return undefined;
   }

@@ -11,7 +11,7 @@
 """
 
 from . import account, provider
-from ._model import Annotations, Cache, Content, Icon, InvalidRequest, Range, Resource, Result
+from ._model import Annotations, Cache, Content, Icon, InvalidRequest, Range, Resource, Result, Tool
 
 __all__ = [
     "Annotations",
@@ -22,6 +22,7 @@ __all__ = [
     "Range",
     "Resource",
     "Result",
+    "Tool",
     "account",
     "provider",
 ]

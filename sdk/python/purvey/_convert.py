@@ -26,6 +26,15 @@ def without_none(kind: Any) -> Any:
     return kind
 
 
+def choices(kind: Any) -> dict[str, Any]:
+    """The values of a `Literal` or an enum, by their text. Any other type has none."""
+    if typing.get_origin(kind) is Literal:
+        return {str(choice): choice for choice in typing.get_args(kind)}
+    if isinstance(kind, type) and issubclass(kind, enum.Enum):
+        return {str(member.value): member for member in kind}
+    return {}
+
+
 def from_text(kind: Any) -> FromText:
     """Converts a template variable. The converter raises ValueError if the text does not fit."""
     if kind is int:
@@ -34,12 +43,10 @@ def from_text(kind: Any) -> FromText:
         return _number
     if kind is bool:
         return _one_of({"true": True, "false": False})
-    if typing.get_origin(kind) is Literal:
-        return _one_of({str(choice): choice for choice in typing.get_args(kind)})
+    if known := choices(kind):
+        return _one_of(known)
     if not isinstance(kind, type):
         raise TypeError(f"a variable cannot be converted to {kind}")
-    if issubclass(kind, enum.Enum):
-        return _one_of({str(member.value): member for member in kind})
     # Dates and times parse through this method; str, UUID and the rest through their constructor.
     convert: FromText = getattr(kind, "fromisoformat", kind)
     return convert

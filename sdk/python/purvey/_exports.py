@@ -16,6 +16,8 @@ class Resources:
         try:
             for check in _routes.load_checks:
                 check()
+            for offer in _routes.offers:
+                offer()
             resources = [_lower.resource(route.entry, None) for route in _routes.fixed.values()]
             for route in _routes.templates.values():
                 if route.listing:

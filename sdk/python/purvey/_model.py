@@ -1,7 +1,7 @@
 """The values that a provider hands to the SDK."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
 
@@ -27,6 +27,20 @@ class Cache:
                 raise ValueError(f"{name} must be a whole number below 2**32, not {value!r}")
         if isinstance(self.tags, str):
             raise TypeError(f"tags must be a list, such as [{self.tags!r}]")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tool:
+    """How a template is offered as a tool. Its parameters' types are the function's."""
+
+    parameters: Mapping[str, str] = field(default_factory=dict)
+    """Tells the model what to put in each variable."""
+    roles: Sequence[str] = ()
+    """If there are any, the template and its tool exist only for callers with one of them."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.roles, str):
+            raise TypeError(f"roles must be a list, such as [{self.roles!r}]")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -31,6 +31,7 @@ def main(report: Path) -> None:
     uses = {
         "sql": "purvey.sql" in sys.modules,
         "http": "purvey.http" in sys.modules,
+        "tools": bool(_routes.offers),
         "completion": any(route.completers for route in routes),
         "ranges": any(route.range for route in routes),
     }

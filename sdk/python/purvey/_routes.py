@@ -5,6 +5,7 @@ import re
 import typing
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from wit_world.imports.provider_types import Request
 
@@ -17,6 +18,8 @@ templates: dict[str, "Route"] = {}
 """By name."""
 load_checks: list[Callable[[], object]] = []
 """Run with the catalog, which is where the host expects a bad configuration to show."""
+offers: list[Callable[[], None]] = []
+"""Run with the catalog too: one for each tool."""
 
 
 class DeclarationError(Exception):
@@ -92,11 +95,17 @@ class Route:
 
 
 @dataclass(frozen=True, slots=True)
-class _Variable:
+class Variable:
     name: str
+    kind: Any
+    """Its annotated type, or that of its items."""
     convert: _convert.FromText
     is_list: bool
     default: object
+
+    @property
+    def is_required(self) -> bool:
+        return self.default is inspect.Parameter.empty and not self.is_list
 
     def value(self, request: Request) -> object:
         try:
@@ -112,10 +121,10 @@ class _Variable:
         raise InvalidRequest(f"missing `{self.name}`")
 
 
-def _variables(template: str, read: Callable[..., object]) -> dict[str, _Variable]:
+def _variables(template: str, read: Callable[..., object]) -> dict[str, Variable]:
     """By the name of their parameter, which has `_` for any `-` or `.`."""
     parameters = inspect.signature(read, eval_str=True).parameters
-    variables: dict[str, _Variable] = {}
+    variables: dict[str, Variable] = {}
     for expression in re.findall(r"\{[+#./;?&]?([^{}]*)\}", template):
         for spec in expression.split(","):
             name = re.sub(r"\*$|:\d+$", "", spec)
@@ -132,7 +141,7 @@ def _variables(template: str, read: Callable[..., object]) -> dict[str, _Variabl
     return variables
 
 
-def _variable(name: str, parameter: inspect.Parameter) -> _Variable:
+def _variable(name: str, parameter: inspect.Parameter) -> Variable:
     annotation = str if parameter.annotation is parameter.empty else parameter.annotation
     kind = _convert.without_none(annotation)
     default = parameter.default
@@ -140,7 +149,7 @@ def _variable(name: str, parameter: inspect.Parameter) -> _Variable:
         default = None
     is_list = _is_list(parameter)
     item = typing.get_args(kind)[0] if is_list else kind
-    return _Variable(name, _convert.from_text(item), is_list, default)
+    return Variable(name, item, _convert.from_text(item), is_list, default)
 
 
 def _is_list(parameter: inspect.Parameter) -> bool:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from wit_world.imports import configuration as _configuration
 
 from . import _convert, _routes
-from ._model import Annotations, Cache, Icon, Range, Resource
+from ._model import Annotations, Cache, Icon, Range, Resource, Tool
 
 __all__ = ["configuration", "resource"]
 
@@ -32,6 +32,7 @@ def resource(
     listing: Callable[[], Iterable[Resource]] | None = None,
     complete: Mapping[str, Callable[[str, dict[str, str]], Iterable[str]]] | None = None,
     range: Callable[..., Range | None] | None = None,
+    tool: bool | Tool = False,
 ) -> Callable[[_Function], _Function]:
     """Serves `uri`, a fixed URI or an RFC 6570 template, with the decorated function.
 
@@ -44,6 +45,7 @@ def resource(
     `complete` maps a variable to a function of its prefix and the other known variables.
     `range` reads a part of a resource that is too large to send whole. It takes `offset` and
     `length`, then any of the parameters.
+    `tool` also offers a template as the tool `PLUGIN_NAME`.
     """
 
     def register(read: _Function) -> _Function:
@@ -57,7 +59,12 @@ def resource(
             icons=icons,
             meta=meta,
         )
-        _routes.add(_routes.Route(entry, read, cache, access, listing, complete or {}, range))
+        route = _routes.Route(entry, read, cache, access, listing, complete or {}, range)
+        _routes.add(route)
+        if tool:
+            from . import _tools
+
+            _routes.offers.append(_tools.offerer(route, Tool() if tool is True else tool))
         return read
 
     return register

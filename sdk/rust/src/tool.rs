@@ -33,6 +33,14 @@ impl Tool {
         self
     }
 
+    /// Describes a variable, unless it is described already.
+    pub fn or_parameter(self, parameter: Parameter) -> Self {
+        match (self.parameters.iter()).any(|known| known.name == parameter.0.name) {
+            true => self,
+            false => self.parameter(parameter),
+        }
+    }
+
     /// Adds to the roles, one of which a caller needs for the template and its tool to exist.
     pub fn role(mut self, role: impl Into<String>) -> Self {
         self.roles.push(role.into());

@@ -57,6 +57,8 @@ static void joined(purvey_call *call) {
     free(all);
 }
 
+static void sized(purvey_call *call) { purvey_text(call, "%s", purvey_uri(call)); }
+
 static void erring(purvey_call *call) {
     const char *kind = purvey_variable(call, "kind");
     if (strcmp(kind, "invalid") == 0) purvey_invalid(call, "ask nicely");
@@ -147,9 +149,14 @@ const purvey_route purvey_routes[] = {
     {"suite://json", .mime_type = "application/json", .read = json},
     {"suite://many", .read = many},
     {"suite://successors/{number}", "successor", .description = "The next integer.",
-     .read = successor, .list = listed},
+     .read = successor, .list = listed,
+     .tool = PURVEY_TOOL(.parameters = PURVEY_PARAMETERS({"number", PURVEY_INTEGER, "Any."}))},
     {"suite://echo/{word}{?suffix}", .read = echo},
-    {"suite://joined{/parts*}", .read = joined},
+    {"suite://joined{/parts*}", "joined", .read = joined, .tool = PURVEY_TOOL()},
+    {"suite://sizes{?size}", "sized", .read = sized,
+     .tool = PURVEY_TOOL(.roles = PURVEY_TEXTS("staff"),
+                         .parameters = PURVEY_PARAMETERS(
+                             {"size", .required = true, .choices = PURVEY_TEXTS("S", "L")}))},
     {"suite://errors/{kind}", .read = erring},
     {"suite://staff", .read = staff, .access = is_staff},
     {"suite://owners/{owner}", .read = owned, .access = is_owner},

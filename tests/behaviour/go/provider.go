@@ -28,9 +28,14 @@ func init() {
 			{Body: "two", URI: "suite://text"},
 			{Body: "three", URI: "suite://unrouted"},
 		})},
-		{URI: "suite://successors/{number}", Name: "successor", Description: "The next integer.", Read: successor, List: listed},
+		{URI: "suite://successors/{number}", Name: "successor", Description: "The next integer.", Read: successor, List: listed,
+			Tool: purvey.Tool{Parameters: []purvey.Parameter{{Name: "number", Type: purvey.Integer, Description: "Any."}}}},
 		{URI: "suite://echo/{word}{?suffix}", Read: echo},
-		{URI: "suite://joined{/parts*}", Read: joined},
+		{URI: "suite://joined{/parts*}", Name: "joined", Read: joined, Tool: purvey.Tool{}},
+		{URI: "suite://sizes{?size}", Name: "sized", Read: sized, Tool: purvey.Tool{
+			Roles:      []string{"staff"},
+			Parameters: []purvey.Parameter{{Name: "size", Required: true, Choices: []string{"S", "L"}}},
+		}},
 		{URI: "suite://errors/{kind}", Read: erring},
 		{URI: "suite://staff", Access: isStaff, Read: constant("staff only")},
 		{URI: "suite://owners/{owner}", Access: isOwner, Read: owned},
@@ -72,6 +77,8 @@ func echo(request purvey.Request) (any, error) {
 func joined(request purvey.Request) (any, error) {
 	return strings.Join(request.Texts("parts"), "+"), nil
 }
+
+func sized(request purvey.Request) (any, error) { return request.URI, nil }
 
 func erring(request purvey.Request) (any, error) {
 	switch request.Text("kind") {

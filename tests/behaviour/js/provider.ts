@@ -31,13 +31,14 @@ provider.resource(
     variables: { number: integer },
     listing: () => [1, 2].map((n) => ({ uri: `suite://successors/${n}`, name: `after ${n}` })),
     complete: { number: (prefix) => ["10", "11", "20"].filter((n) => n.startsWith(prefix)) },
+    tool: { parameters: { number: "Any." } },
   },
   successor,
 );
 
 provider.resource(
   "suite://halves/{number}{?negate}",
-  { variables: { number: Number, negate: Boolean } },
+  { name: "half", variables: { number: Number, negate: Boolean }, tool: true },
   ({ number, negate }) => `${number / (negate ? -2 : 2)}`,
 );
 
@@ -46,7 +47,18 @@ provider.resource(
   ({ uri, word, suffix = "none" }) => `${uri} ${word} ${suffix}`,
 );
 
-provider.resource("suite://joined{/parts*}", ({ parts }) => parts.join("+"));
+provider.resource("suite://joined{/parts*}", { name: "joined", tool: true }, ({ parts }) =>
+  parts.join("+"),
+);
+
+provider.resource(
+  "suite://sizes{?size}",
+  {
+    name: "sized",
+    tool: { roles: ["staff"], parameters: { size: { required: true, choices: ["S", "L"] } } },
+  },
+  (variables) => variables.uri,
+);
 
 provider.resource("suite://errors/{kind}", async function erring({ kind }) {
   if (kind === "invalid") throw new InvalidRequest("ask nicely");

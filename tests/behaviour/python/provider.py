@@ -3,6 +3,7 @@
 import random
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from purvey import (
     Cache,
@@ -11,6 +12,7 @@ from purvey import (
     Range,
     Resource,
     Result,
+    Tool,
     account,
     http,
     provider,
@@ -55,13 +57,14 @@ def many() -> list[Content]:
     "suite://successors/{number}",
     listing=lambda: [Resource(f"suite://successors/{n}", f"after {n}") for n in (1, 2)],
     complete={"number": lambda prefix, _: [n for n in ("10", "11", "20") if n.startswith(prefix)]},
+    tool=Tool(parameters={"number": "Any."}),
 )
 def successor(number: int) -> str:
     """The next integer."""
     return str(number + 1)
 
 
-@provider.resource("suite://halves/{number}{?negate}")
+@provider.resource("suite://halves/{number}{?negate}", tool=True)
 def half(number: float, negate: bool = False) -> str:
     return str(number / (-2 if negate else 2))
 
@@ -71,9 +74,14 @@ def echo(uri: str, word: str, suffix: str = "none") -> str:
     return f"{uri} {word} {suffix}"
 
 
-@provider.resource("suite://joined{/parts*}")
+@provider.resource("suite://joined{/parts*}", tool=True)
 def joined(parts: list[str]) -> str:
     return "+".join(parts)
+
+
+@provider.resource("suite://sizes{?size}", tool=Tool(roles=["staff"]))
+def sized(uri: str, size: Literal["S", "L"]) -> str:
+    return uri
 
 
 @provider.resource("suite://errors/{kind}")

@@ -37,6 +37,11 @@ const PYTHON: &[Mistake] = &[
         "users/{user_id}/{user-id}",
         "two variables would bind to the parameter `user_id`",
     ),
+    (
+        "//about\"",
+        "//about\", tool=True",
+        "only a template can be a tool",
+    ),
     ("def about", "async def about", "cannot be async"),
     ("def user(", "def greeting(", "`greeting` is declared twice"),
     (
@@ -67,6 +72,16 @@ const JS: &[Mistake] = &[
         "({ name, extra }) =>",
         "parameter `extra` is not a variable",
     ),
+    (
+        "name: \"about\"",
+        "tool: true",
+        "only a template can be a tool",
+    ),
+    (
+        "access:",
+        "tool: { role: [] }, access:",
+        "unknown key `role`",
+    ),
     ("access:", "acess:", "unknown key `acess`"),
     (
         "() => account.hasRole(\"staff\")",
@@ -93,6 +108,11 @@ const JS: &[Mistake] = &[
 const RUST: &[Mistake] = &[
     ("greetings/{name}", "greetings/{uri}", "`uri`"),
     ("greetings/{name}", "greetings/{name}/{extra}", "`extra`"),
+    (
+        "//about\"",
+        "//about\", tool",
+        "only a template can be a tool",
+    ),
     ("name: &str", "name: &str, extra: &str", "`extra`"),
 ];
 

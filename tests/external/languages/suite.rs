@@ -35,6 +35,7 @@ pub async fn run(language: &'static str) {
     if matches!(language, "js" | "python" | "rust") {
         floats_and_booleans_convert(&server).await;
     }
+    templates_are_tools(&server, language).await;
     errors_reach_whom_they_should(&server, language).await;
     access_follows_the_account(&server).await;
     results_are_cached_by_what_they_read(&server, &provider).await;
@@ -159,6 +160,40 @@ async fn the_catalog_describes_and_lists(server: &Server) {
         client.complete(template, "number", "1", json!({})).await["values"],
         json!(["10", "11"])
     );
+}
+
+async fn templates_are_tools(server: &Server, language: &str) {
+    let (ada, eve) = (server.client_as("ada"), server.client_as("eve"));
+    let tools = ada.tools().await;
+    let schema = |name: &str| &tools[name]["inputSchema"];
+    assert_eq!(tools["demo_successor"]["description"], "The next integer.");
+    assert_eq!(
+        schema("demo_successor"),
+        &json!({ "type": "object", "required": ["number"], "properties": { "number": { "type": "integer", "description": "Any." } } })
+    );
+    assert_eq!(
+        schema("demo_joined"),
+        &json!({ "type": "object", "properties": { "parts": { "type": "array", "items": { "type": "string" } } } })
+    );
+    assert_eq!(
+        schema("demo_sized"),
+        &json!({ "type": "object", "required": ["size"], "properties": { "size": { "type": "string", "enum": ["S", "L"] } } })
+    );
+    if matches!(language, "js" | "python" | "rust") {
+        assert_eq!(
+            schema("demo_half"),
+            &json!({ "type": "object", "required": ["number"], "properties": { "number": { "type": "number" }, "negate": { "type": "boolean" } } })
+        );
+    }
+    for (name, arguments, text) in [
+        ("demo_successor", json!({ "number": "41" }), "42"),
+        ("demo_joined", json!({ "parts": ["a b", "é"] }), "a b+é"),
+        ("demo_sized", json!({ "size": "L" }), "suite://sizes?size=L"),
+    ] {
+        assert_eq!(ada.tool(name, arguments).await.unwrap(), [text]);
+    }
+    let others = eve.tools().await;
+    assert!(others.contains_key("demo_joined") && !others.contains_key("demo_sized"));
 }
 
 async fn variables_bind(server: &Server) {

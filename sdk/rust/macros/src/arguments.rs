@@ -104,7 +104,7 @@ impl<'a> Parameter<'a> {
 }
 
 /// The `T` of a type that is written `wrapper<T>`.
-fn wrapped<'a>(wrapper: &str, ty: &'a Type) -> Option<&'a Type> {
+pub fn wrapped<'a>(wrapper: &str, ty: &'a Type) -> Option<&'a Type> {
     let Type::Path(path) = ty else { return None };
     let segment = path
         .path

@@ -9,6 +9,7 @@ use syn::{Error, Expr, Ident, Item, ItemMod, Result};
 
 use crate::arguments::Parameter;
 use crate::resource::Resource;
+use crate::tool;
 
 pub fn provider(mut module: ItemMod) -> Result<TokenStream> {
     let span = module.ident.span();
@@ -54,7 +55,10 @@ fn refuse_duplicates(resources: &[Resource]) -> Result<()> {
 
 fn implementation(resources: &[Resource], items: &[Item]) -> Result<TokenStream> {
     let (catalog, request) = (local("catalog"), local("request"));
-    let entries = resources.iter().map(catalog_entry);
+    let entries = resources
+        .iter()
+        .map(catalog_entry)
+        .collect::<Result<Vec<_>>>()?;
     let routes: Vec<_> = resources.iter().map(route).collect();
     let reads = resources.iter().map(read).collect::<Result<Vec<_>>>()?;
     let verdicts = resources
@@ -103,7 +107,7 @@ fn implementation(resources: &[Resource], items: &[Item]) -> Result<TokenStream>
     })
 }
 
-fn catalog_entry(resource: &Resource) -> TokenStream {
+fn catalog_entry(resource: &Resource) -> Result<TokenStream> {
     let Resource { uri, name, .. } = resource;
     let (catalog, template, instance) = (local("catalog"), local("template"), local("instance"));
     let setters = resource
@@ -111,17 +115,20 @@ fn catalog_entry(resource: &Resource) -> TokenStream {
         .iter()
         .map(|(setter, value)| quote!(.#setter(#value)));
     if !resource.is_template() {
-        return quote!(#catalog.resources.push(::purvey_sdk::Resource::new(#uri, #name) #(#setters)*););
+        return Ok(
+            quote!(#catalog.resources.push(::purvey_sdk::Resource::new(#uri, #name) #(#setters)*);),
+        );
     }
     let instances = resource
         .list
         .iter()
         .map(|list| call(list, &[], quote!(Vec<::purvey_sdk::Resource>)));
-    quote! {
-        let #template = ::purvey_sdk::Template::new(#uri, #name) #(#setters)*;
+    let tool = tool::setter(resource)?;
+    Ok(quote! {
+        let #template = ::purvey_sdk::Template::new(#uri, #name) #(#setters)* #tool;
         #(#catalog.resources.extend(#instances?.into_iter().map(|#instance| #instance.instance_of(&#template)));)*
         #catalog.templates.push(#template);
-    }
+    })
 }
 
 /// The pattern that a request's template and URI match when it is for this resource.

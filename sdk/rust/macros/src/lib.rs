@@ -4,6 +4,7 @@ mod arguments;
 mod expand;
 mod resource;
 mod template;
+mod tool;
 
 use proc_macro::TokenStream;
 use quote::quote;
@@ -25,6 +26,7 @@ use syn::{DeriveInput, ItemMod, parse_macro_input};
 /// | `list = f` | lists the template's instances: `f()` returns `Vec<Resource>` |
 /// | `complete(variable = f)` | suggests values: `f(&Completion)` returns `Vec<String>`. Once a provider has one, the host no longer completes its variables from the catalog |
 /// | `range = f` | reads a part of a resource that is too large to send whole. `f` is as for `access`, takes `offset: u64` and `length: u32` first, and returns `Option<Range>` |
+/// | `tool` | also offers the template as a tool, with each parameter's type and doc comment. `tool = Tool::new()…` adds roles, or describes a parameter anew |
 /// | `cache = Cache::new()…` | for results that bring no cache metadata of their own |
 ///
 /// Each `f` may also return its value in a `Result`.

@@ -3,7 +3,7 @@
 use syn::ext::IdentExt;
 use syn::parse::ParseStream;
 use syn::{
-    Attribute, Error, Expr, ExprLit, Ident, ItemFn, Lit, LitStr, Result, Signature, Token,
+    Attribute, Error, Expr, ExprLit, FnArg, Ident, ItemFn, Lit, LitStr, Result, Signature, Token,
     parse_quote,
 };
 
@@ -33,6 +33,7 @@ pub struct Resource {
     pub list: Option<Expr>,
     pub range: Option<Expr>,
     pub cache: Option<Expr>,
+    pub tool: Option<Expr>,
     /// Each with the name of the variable that it completes.
     pub completers: Vec<(String, Expr)>,
 }
@@ -45,10 +46,19 @@ impl Resource {
             .extract_if(.., |found| found.path().is_ident("resource"))
             .collect();
         let parse = |input: ParseStream| Self::parse(input, function);
-        attributes
+        let resources = attributes
             .iter()
             .map(|attribute| attribute.parse_args_with(parse))
-            .collect()
+            .collect::<Result<Vec<_>>>()?;
+        // Rust itself allows no doc comment on a parameter.
+        if resources.iter().any(|resource| resource.tool.is_some()) {
+            for input in &mut function.sig.inputs {
+                if let FnArg::Typed(input) = input {
+                    input.attrs.retain(|found| !found.path().is_ident("doc"));
+                }
+            }
+        }
+        Ok(resources)
     }
 
     pub fn is_template(&self) -> bool {
@@ -72,6 +82,7 @@ impl Resource {
             list: None,
             range: None,
             cache: None,
+            tool: None,
             completers: Vec::new(),
         };
         while !input.is_empty() {
@@ -95,12 +106,18 @@ impl Resource {
         if option == "complete" {
             return self.parse_completers(input);
         }
+        if option == "tool" && !input.peek(Token![=]) {
+            self.tool
+                .get_or_insert(parse_quote!(::purvey_sdk::Tool::new()));
+            return Ok(());
+        }
         input.parse::<Token![=]>()?;
         let slot = match option.to_string().as_str() {
             "access" => &mut self.access,
             "list" => &mut self.list,
             "range" => &mut self.range,
             "cache" => &mut self.cache,
+            "tool" => &mut self.tool,
             "name" => return input.parse().map(|name| self.name = name),
             setter if SETTERS.contains(&setter) => {
                 return input
@@ -109,7 +126,7 @@ impl Resource {
             }
             _ => {
                 let message = format!(
-                    "expected one of: access, list, complete, range, cache, name, {}",
+                    "expected one of: access, list, complete, range, cache, tool, name, {}",
                     SETTERS.join(", ")
                 );
                 return Err(Error::new(option.span(), message));
@@ -164,6 +181,9 @@ impl Resource {
                 "only a template has instances to list",
             ));
         }
+        if self.tool.is_some() && !self.is_template() {
+            return Err(Error::new(self.uri.span(), "only a template can be a tool"));
+        }
         let parameters = Parameter::of_function(&self.function)?;
         let is_bound = |variable: &&Variable| {
             parameters
@@ -185,7 +205,7 @@ impl Resource {
     }
 }
 
-fn documentation(attributes: &[Attribute]) -> Option<String> {
+pub fn documentation(attributes: &[Attribute]) -> Option<String> {
     let comments = attributes
         .iter()
         .filter(|attribute| attribute.path().is_ident("doc"));

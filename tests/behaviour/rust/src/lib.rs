@@ -5,6 +5,7 @@ mod suite {
     use std::hash::{BuildHasher, RandomState};
 
     use purvey_sdk::{Cache, Completion, Content, Contents, Error, Range, Resource, Result, Value};
+    use purvey_sdk::{Parameter, Tool, ValueType};
     use purvey_sdk::{account, configuration, files, http, json, serializable, sql};
 
     #[serializable]
@@ -44,8 +45,11 @@ mod suite {
     }
 
     /// The next integer.
-    #[resource("suite://successors/{number}", list = listed, complete(number = suggested))]
-    fn successor(number: i64) -> String {
+    #[resource("suite://successors/{number}", list = listed, complete(number = suggested), tool)]
+    fn successor(
+        /// Any.
+        number: i64,
+    ) -> String {
         (number + 1).to_string()
     }
 
@@ -58,7 +62,7 @@ mod suite {
         completion.among(["10", "11", "20"])
     }
 
-    #[resource("suite://halves/{number}{?negate}")]
+    #[resource("suite://halves/{number}{?negate}", tool)]
     fn half(number: f64, negate: Option<bool>) -> String {
         (number / if negate == Some(true) { -2.0 } else { 2.0 }).to_string()
     }
@@ -68,9 +72,19 @@ mod suite {
         format!("{uri} {word} {}", suffix.unwrap_or("none"))
     }
 
-    #[resource("suite://joined{/parts*}")]
+    #[resource("suite://joined{/parts*}", tool)]
     fn joined(parts: Vec<String>) -> String {
         parts.join("+")
+    }
+
+    #[resource("suite://sizes{?size}", tool = Tool::new().role("staff").parameter(size()))]
+    fn sized(uri: &str, _size: Option<&str>) -> String {
+        uri.to_owned()
+    }
+
+    fn size() -> Parameter {
+        let size = Parameter::new("size", ValueType::Text);
+        size.required(true).choices(["S", "L"])
     }
 
     #[resource("suite://errors/{kind}")]
