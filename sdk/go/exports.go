@@ -107,9 +107,9 @@ func read(request wit.Request) (none types.Option[wit.CacheableContent], err err
 func verdict(request wit.Request) wit.Access {
 	route := find(request)
 	if route != nil && (route.Access == nil || route.Access(Request{request.Uri, request.Variables})) {
-		return wit.AccessAllowed
+		return wit.Access_Allowed
 	}
-	return wit.AccessForbidden
+	return wit.Access_Forbidden
 }
 
 func find(request wit.Request) *Route {
@@ -174,7 +174,7 @@ func (c *Cache) lower() (none types.Option[wit.CacheMetadata]) {
 		metadata.MaxAge = types.Some[uint32](0)
 	}
 	if c.Public {
-		metadata.Scope = types.Some(wit.CacheScopePublic)
+		metadata.Scope = types.Some(wit.CacheScope_Public)
 	}
 	return types.Some(metadata)
 }

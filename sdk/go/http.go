@@ -102,7 +102,7 @@ func receive(incoming *http.IncomingResponse) (Response, error) {
 		switch chunk := stream.BlockingRead(readSize); {
 		case !chunk.IsErr():
 			response.Body = append(response.Body, chunk.Ok()...)
-		case chunk.Err().Tag() == streams.StreamErrorClosed:
+		case chunk.Err().Tag() == streams.StreamError_Closed:
 			return response, nil
 		default:
 			cause := chunk.Err().LastOperationFailed()
@@ -114,15 +114,15 @@ func receive(incoming *http.IncomingResponse) (Response, error) {
 
 func explain(code http.ErrorCode) error {
 	switch tag := code.Tag(); {
-	case tag == http.ErrorCodeHttpRequestDenied:
+	case tag == http.ErrorCode_HttpRequestDenied:
 		return errors.New("the plugin's allow.http does not grant this request")
-	case tag == http.ErrorCodeInternalError:
+	case tag == http.ErrorCode_InternalError:
 		return errors.New(cmp.Or(code.InternalError().Some(), "internal error"))
-	case tag <= http.ErrorCodeDestinationIpUnroutable:
+	case tag <= http.ErrorCode_DestinationIpUnroutable:
 		return errors.New("the host is unknown or unreachable")
-	case tag <= http.ErrorCodeConnectionLimitReached:
+	case tag <= http.ErrorCode_ConnectionLimitReached:
 		return errors.New("the connection was refused, broke off or timed out")
-	case tag <= http.ErrorCodeTlsAlertReceived:
+	case tag <= http.ErrorCode_TlsAlertReceived:
 		return errors.New("the TLS handshake failed")
 	default:
 		return fmt.Errorf("HTTP failed with case %d of wasi:http's error-code", tag)

@@ -55,15 +55,15 @@ func lowerValue(value any) (sql.Value, error) {
 
 func liftValue(value sql.Value) any {
 	switch value.Tag() {
-	case sql.ValueBoolean:
+	case sql.Value_Boolean:
 		return value.Boolean()
-	case sql.ValueInteger:
+	case sql.Value_Integer:
 		return value.Integer()
-	case sql.ValueReal:
+	case sql.Value_Real:
 		return value.Real()
-	case sql.ValueText:
+	case sql.Value_Text:
 		return value.Text()
-	case sql.ValueBlob:
+	case sql.Value_Blob:
 		return value.Blob()
 	default:
 		return nil

@@ -28,10 +28,10 @@ type ValueType uint8
 
 // The value types. Text is the default.
 const (
-	Text    = ValueType(tools.ValueTypeText)
-	Integer = ValueType(tools.ValueTypeInteger)
-	Number  = ValueType(tools.ValueTypeNumber)
-	Boolean = ValueType(tools.ValueTypeBoolean)
+	Text    = ValueType(tools.ValueType_Text)
+	Integer = ValueType(tools.ValueType_Integer)
+	Number  = ValueType(tools.ValueType_Number)
+	Boolean = ValueType(tools.ValueType_Boolean)
 )
 
 // A route holds its Tool as an interface, so that only a provider that has one imports the host's.
