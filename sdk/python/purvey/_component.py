@@ -13,16 +13,22 @@ import sys
 from pathlib import Path
 
 from componentize_py_types import Err
-from wit_world.imports.provider_types import Request, Variable
+from wit.exports.purvey import provider_v0_1 as exports
+from wit.imports.purvey.provider_v0_1.types import Request, Variable
 
 from . import _routes, provider
 from ._exports import Completion, Ranges, Resources
 
-__all__ = ["Completion", "Ranges", "Resources"]
-
 _CODECS = ("ascii", "cp1252", "cp437", "idna", "latin-1", "utf-16", "utf-32", "utf-8-sig")
 _REHEARSALS = 100
 """Enough for the interpreter to specialise the bytecode that it runs."""
+
+
+def _register_exports() -> None:
+    """The bindings have only the optional interfaces that the provider uses."""
+    for name, guest in (("resources", Resources), ("completion", Completion), ("ranges", Ranges)):
+        if interface := getattr(exports, name, None):
+            interface.guest(guest)
 
 
 def _load_what_is_imported_on_first_use() -> None:
@@ -58,6 +64,7 @@ def _rehearse() -> None:
     del _routes.templates["rehearsal"]
 
 
+_register_exports()
 _load_what_is_imported_on_first_use()
 _rehearse()
 _keep_sources_for_tracebacks(Path(importlib.import_module("provider").__file__ or "").parent)

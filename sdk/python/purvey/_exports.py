@@ -3,7 +3,7 @@
 import traceback
 
 from componentize_py_types import Err
-from wit_world.imports import provider_types as wit
+from wit.imports.purvey.provider_v0_1 import types as wit
 
 from . import _lower, _routes
 from ._model import InvalidRequest, Range

@@ -9,7 +9,7 @@ import uuid
 from collections.abc import Mapping
 from typing import Any
 
-from wit_world.imports import provider_types as wit
+from wit.imports.purvey.provider_v0_1 import types as wit
 
 from ._model import Annotations, Cache, Content, Icon, Resource, Result
 from ._routes import Route

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from wit_world.imports.provider_types import Request
+from wit.imports.purvey.provider_v0_1.types import Request
 
 from . import _convert
 from ._model import Cache, InvalidRequest, Range, Resource

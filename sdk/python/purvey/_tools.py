@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from wit_world.imports import tools as wit
+from wit.imports.purvey.provider_v0_1 import tools as wit
 
 from . import _convert
 from ._model import Tool

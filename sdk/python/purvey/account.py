@@ -4,6 +4,6 @@ The host shares a cached result only among callers who would answer alike, so as
 you need: `has_role` keeps one result per answer, `id` one per account.
 """
 
-from wit_world.imports.account import claim, has_role, has_scope, id
+from wit.imports.purvey.provider_v0_1.account import claim, has_role, has_scope, id
 
 __all__ = ["claim", "has_role", "has_scope", "id"]

@@ -10,9 +10,9 @@ from typing import Any
 from urllib.parse import quote, urlsplit, urlunsplit
 
 from componentize_py_types import Err
-from wit_world.imports import http_types as _wit
-from wit_world.imports import outgoing_handler as _handler
-from wit_world.imports import streams as _streams
+from wit.imports.wasi.http_v0_2 import types as _wit
+from wit.imports.wasi.http_v0_2 import outgoing_handler as _handler
+from wit.imports.wasi.io_v0_2 import streams as _streams
 
 __all__ = ["Error", "Response", "get", "request"]
 

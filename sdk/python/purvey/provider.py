@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from wit_world.imports import configuration as _configuration
+from wit.imports.purvey.provider_v0_1 import configuration as _configuration
 
 from . import _convert, _routes
 from ._model import Annotations, Cache, Icon, Range, Resource, Tool

@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 from componentize_py_types import Err
-from wit_world.imports import sql as _wit
+from wit.imports.purvey.provider_v0_1 import sql as _wit
 
 __all__ = ["Error", "Value", "dialect", "query"]
 

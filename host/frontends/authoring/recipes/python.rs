@@ -15,13 +15,7 @@ use crate::frontends::authoring::{Project, kit};
 
 const COMPONENTIZE_VERSION: &str = "0.26.0";
 /// The Python inside that version's components.
-const GUEST_VERSION: &str = "3.14";
-
-/// Left alone, these modules' names would depend on what else is in the world.
-const MODULE_NAMES: [&str; 2] = [
-    "purvey:provider/types@0.1.0=provider_types",
-    "wasi:http/types@0.2.0=http_types",
-];
+const GUEST_VERSION: &str = "3.15";
 
 pub fn build(project: &Project, tools: &Tools) -> Result<Vec<u8>> {
     PYTHON.require("a recent Python", &["-c", "from typing import Self"])?;
@@ -75,7 +69,6 @@ fn componentize_py(tool: &Path, wit: &Path) -> Command {
         .arg(tool.join("bin/componentize-py"))
         .args(["--quiet", "--world", world::NAME, "--wit-path"])
         .arg(wit)
-        .args(MODULE_NAMES.map(|name| format!("--import-interface-name={name}")))
         .env_remove("VIRTUAL_ENV");
     command
 }
