@@ -26,12 +26,13 @@ pub struct Module<'a> {
     pub function_types: Vec<u32>,
     pub bodies: Vec<FunctionBody<'a>>,
     pub globals: Vec<Global<'a>>,
+    pub table_imports: Vec<Import<'a>>,
     pub tables: Vec<TableType>,
     pub memories: Vec<MemoryType>,
     pub elements: Vec<Element<'a>>,
     pub data: Vec<Data<'a>>,
     pub exports: HashMap<&'a str, u32>,
-    /// It only connects the others to the host, as the new component will do in its own way.
+    /// It only connects the others, to each other and to the host, and none of its code is kept.
     is_glue: bool,
 }
 
@@ -79,9 +80,11 @@ impl<'a> Graph<'a> {
 
     /// The instances to merge, in the order in which they are made.
     pub fn members(&self) -> impl Iterator<Item = (usize, &Module<'a>)> {
-        (0..self.instances.len())
-            .filter_map(|instance| Some((instance, self.module(instance)?)))
-            .filter(|(_, module)| !module.is_glue)
+        self.instantiated().filter(|(_, module)| !module.is_glue)
+    }
+
+    pub fn glue(&self) -> impl Iterator<Item = (usize, &Module<'a>)> {
+        self.instantiated().filter(|(_, module)| module.is_glue)
     }
 
     /// Follows an index in an instance's module to its origin.
@@ -119,6 +122,10 @@ impl<'a> Graph<'a> {
         let alias = export.and_then(|export| aliases[export.index as usize]);
         let (instance, name) = alias.with_context(unknown)?;
         self.exported(instance, kind, name)
+    }
+
+    fn instantiated(&self) -> impl Iterator<Item = (usize, &Module<'a>)> {
+        (0..self.instances.len()).filter_map(|instance| Some((instance, self.module(instance)?)))
     }
 
     fn module(&self, instance: usize) -> Option<&Module<'a>> {
@@ -179,6 +186,7 @@ impl<'a> Module<'a> {
                         module.is_glue |= import.name == "$imports";
                         match import.ty {
                             TypeRef::Func(_) => module.function_imports.push(import),
+                            TypeRef::Table(_) => module.table_imports.push(import),
                             TypeRef::Global(_) => module.global_imports.push(import),
                             _ => {}
                         }

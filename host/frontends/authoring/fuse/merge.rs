@@ -7,14 +7,16 @@ use std::convert::Infallible;
 use anyhow::{Context, Result, bail, ensure};
 use wasm_encoder::reencode::{self, Reencode, RoundtripReencoder};
 use wasm_encoder::{
-    CodeSection, ConstExpr, DataSection, ElementSection, EntityType, ExportKind, ExportSection,
-    Function, FunctionSection, GlobalSection, ImportSection, Instruction, MemorySection,
-    TableSection, TypeSection,
+    CodeSection, ConstExpr, DataSection, ElementSection, Elements, EntityType, ExportKind,
+    ExportSection, Function, FunctionSection, GlobalSection, ImportSection, Instruction,
+    MemorySection, TableSection, TypeSection,
 };
-use wasmparser::{Operator, TypeRef};
+use wasmparser::{ElementItems, ElementKind, Operator, TypeRef};
 
 use super::graph::{Graph, Kind, Module, Origin};
 use crate::backends::sandbox::RESOURCES;
+
+const SHARED_TABLE: &str = "__indirect_function_table";
 
 pub fn merge(graph: &Graph) -> Result<Vec<u8>> {
     let mut merged = Merged::default();
@@ -36,6 +38,11 @@ pub fn merge(graph: &Graph) -> Result<Vec<u8>> {
                 .collect::<Result<_>>()?,
         };
         merged.add(module, &mut renumbering)?;
+    }
+    for (instance, module) in graph.glue() {
+        merged.add_table_entries(module, |index| {
+            Ok(functions[&graph.origin(instance, Kind::Function, index)?])
+        })?;
     }
     merged.finish()
 }
@@ -177,6 +184,32 @@ impl<'a> Merged<'a> {
                 let index = renumbering.functions.get(*index as usize);
                 let index = index.with_context(|| format!("`{name}` is not a function"))?;
                 self.exports.export(name, ExportKind::Func, *index);
+            }
+        }
+        Ok(())
+    }
+
+    /// Glue fills the shared table with the functions whose addresses one library takes from another.
+    fn add_table_entries(
+        &mut self,
+        glue: &Module,
+        renumber: impl Fn(u32) -> Result<u32>,
+    ) -> Result<()> {
+        for element in &glue.elements {
+            if let ElementKind::Active {
+                table_index,
+                offset_expr,
+            } = &element.kind
+                && let Some(table) = glue.table_imports.get(table_index.unwrap_or(0) as usize)
+                && table.name == SHARED_TABLE
+            {
+                let ElementItems::Functions(indices) = element.items.clone() else {
+                    bail!("the shared table is filled from expressions");
+                };
+                let indices = indices.into_iter().map(|index| renumber(index?));
+                let functions = Elements::Functions(indices.collect::<Result<_>>()?);
+                let offset = RoundtripReencoder.const_expr(offset_expr.clone())?;
+                self.elements.active(None, &offset, functions);
             }
         }
         Ok(())
