@@ -14,7 +14,9 @@ pub use frontends::cli::main;
 /// All that the tests and benchmarks reach. The rest is private, so that dead code is found.
 #[doc(hidden)]
 pub mod internals {
-    pub use crate::backends::database::{Databases, Limits, POSTGRES, QueryError, Table, Value};
+    pub use crate::backends::database::{
+        Databases, Dialect, Limits, POSTGRES, QueryError, Table, Value,
+    };
     pub use crate::backends::fleet::announce;
     pub use crate::backends::telemetry::{Outcome, ReadMeter};
     pub use crate::backends::upstream::{PublicOnly, is_public};

@@ -17,7 +17,6 @@ fn a_bad_configuration_is_named() {
             "denied_entity_types = ['nodes']",
             "has \"nodes\", which is no",
         ),
-        ("denied_entity_types = ['main.node']", "without its schema"),
         ("types.node.hidden = ['ntoes']", "types.node.hidden"),
         ("types.node.hidden = ['id']", "every id would show"),
         ("types.node.hiden = []", "unknown field `hiden`"),

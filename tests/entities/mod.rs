@@ -1,11 +1,17 @@
 //! `builtin:entities` on SQLite, through the real binary.
 
 mod access;
+pub mod differential;
 mod documents;
 mod loading;
+mod named_queries;
+pub mod pages;
+mod rules;
+mod schema;
+mod sql;
 
 use rusqlite::Connection;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::{Project, Rpc, accounts, text};
 
@@ -13,7 +19,9 @@ pub const EVERY_TABLE: &str = "require_canonical_url = false";
 
 /// A `plugins.toml` that serves the database at `url`.
 pub fn config(url: &str, configuration: &str) -> String {
-    let types = configuration.replace("[types.", "[plugins.site.configuration.types.");
+    let types = configuration
+        .replace("[types.", "[plugins.site.configuration.types.")
+        .replace("[queries.", "[plugins.site.configuration.queries.");
     format!(
         "auth.anonymous = true\n{}\n[plugins.site]\nenabled = true\ncomponent = 'builtin:entities'\n\
          allow.databases.main = '{url}'\n[plugins.site.configuration]\n{types}",
@@ -28,6 +36,21 @@ pub async fn document(client: &impl Rpc, uri: &str) -> Value {
         "application/vnd.api+json"
     );
     serde_json::from_str(text(&result)).unwrap()
+}
+
+/// What one of the plugin's tools gives, or its message.
+pub async fn answer(client: &impl Rpc, tool: &str, arguments: Value) -> Result<Value, String> {
+    let blocks = client.tool(tool, arguments).await?;
+    Ok(serde_json::from_str(&blocks.concat()).unwrap())
+}
+
+pub async fn query(client: &impl Rpc, sql: &str) -> Result<Value, String> {
+    answer(client, "site_query", json!({ "sql": sql })).await
+}
+
+pub async fn rows(client: &impl Rpc, sql: &str) -> Value {
+    let answer = query(client, sql).await;
+    answer.unwrap_or_else(|error| panic!("{sql}: {error}"))["rows"].take()
 }
 
 /// The resources on every page of a collection.

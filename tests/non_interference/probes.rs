@@ -55,6 +55,7 @@ pub fn probe() -> impl Strategy<Value = Probe> {
         1 => (1..4_usize, "|a|staff|office|sal").prop_map(|(limit, word)| Probe::Pages(limit, word)),
         1 => Just(Probe::Call("tools/list", json!({}))),
         3 => template_call().prop_map(move |(name, arguments)| tool(&name, arguments)),
+        3 => statement().prop_map(move |sql| tool("db_query", json!({ "sql": sql }))),
         3 => completion(),
         6 => search().prop_map(move |arguments| tool("search", arguments)),
         1 => prop::collection::vec(uri(), 1..6).prop_map(Probe::Subscribe),
@@ -95,7 +96,7 @@ fn path() -> impl Strategy<Value = String> {
 }
 
 fn uri() -> impl Strategy<Value = String> {
-    let entities = "db://(schema|entity/(notes|salaries)(|/NAME|\\?after=NAME|\\?limit=1|\\?filter=(id|owner|remark):(NAME|ada|1)))";
+    let entities = "db://(schema(|/notes|/salaries)|queries/note\\?id=NAME|entity/(notes|salaries)(|/NAME|\\?after=NAME|\\?limit=1|\\?(sort|fields)=(owner|remark)|\\?filter=(id|owner|remark):(NAME|ada|1)))";
     let named =
         |pattern| (pattern, name()).prop_map(|(uri, name): (String, _)| uri.replace("NAME", name));
     prop_oneof![
@@ -115,6 +116,17 @@ fn template_call() -> impl Strategy<Value = (String, Value)> {
     });
     let hidden = ("(test|board)_[abde][0-2]", "word|wrd");
     prop_oneof![1 => open, 3 => hidden.prop_map(|(tool, key)| (tool, json!({ key: "x" })))]
+}
+
+fn statement() -> impl Strategy<Value = String> {
+    let items = r"\*|count\(\*\)|max\((owner|remark|amount)\)";
+    let filter = r"1|id = 'NAME'|id > '' AND (id <> 'NAME' OR json_extract\('\{\}', id\))";
+    (items, "notes|notes|salaries", filter, name()).prop_map(|(items, table, filter, name)| {
+        format!(
+            "SELECT {items} FROM {table} WHERE {}",
+            filter.replace("NAME", name)
+        )
+    })
 }
 
 /// One that the server never issued.

@@ -50,6 +50,8 @@ allow.databases = { main = "sqlite:team/app.db" }
 
 [plugins.db.configuration]
 require_canonical_url = false
+sql = true
+queries.note = { sql = "SELECT * FROM notes WHERE id = :id", parameters.id = {} }
 types.notes = { view = "owner = :account", hidden = ["remark"] }
 types.salaries = { roles = ["staff"] }
 

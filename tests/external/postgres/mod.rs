@@ -3,3 +3,4 @@
 mod capability;
 pub mod cluster;
 mod entities;
+mod sql;
