@@ -37,6 +37,19 @@ def _load_what_is_imported_on_first_use() -> None:
         codecs.lookup(name)
 
 
+def _resolve_lazy_imports() -> None:
+    """The standard library has many, as for `Path.glob`, and each may load a module with more."""
+    seen: set[str] = set()
+    while unseen := sys.modules.keys() - seen:
+        seen |= unseen
+        for module in [sys.modules[name] for name in sorted(unseen)]:
+            for name, value in list(getattr(module, "__dict__", {}).items()):
+                if type(value).__name__ == "lazy_import":
+                    # Some are of modules that WASI lacks.
+                    with contextlib.suppress(ImportError):
+                        getattr(module, name)
+
+
 def _keep_sources_for_tracebacks(folder: Path) -> None:
     for module in list(sys.modules.values()):
         file = getattr(module, "__file__", None)
@@ -68,6 +81,7 @@ _register_exports()
 _load_what_is_imported_on_first_use()
 _rehearse()
 _keep_sources_for_tracebacks(Path(importlib.import_module("provider").__file__ or "").parent)
+_resolve_lazy_imports()
 # A collection would write to every object, and each page written to is copied for that instance.
 gc.collect()
 gc.freeze()

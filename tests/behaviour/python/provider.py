@@ -124,8 +124,9 @@ def mine() -> str:
 
 @provider.resource("suite://files/{name}")
 def file(name: str) -> str | None:
-    path = Path("/data", name)
-    return path.read_text() if path.exists() else None
+    # `glob` needs a module that the standard library imports only on first use.
+    found = [path for path in Path("/data").glob("*") if path.name == name]
+    return found[0].read_text() if found else None
 
 
 @provider.resource("suite://upstream/{path}")
