@@ -33,6 +33,7 @@ async fn measure(options: Options) -> Result<()> {
     suites::documents::run(&bench).await;
     suites::logs::run(&bench).await;
     suites::search::run(&bench).await;
+    suites::sql::run(&bench).await;
     suites::scale::run(&bench).await;
     suites::resilience::run(&bench).await;
     suites::soak::run(&bench).await;

@@ -35,6 +35,9 @@ pub struct Options {
     /// A folder with SciFact's corpus.jsonl.gz and queries.jsonl, to judge the ranking by
     #[arg(long, value_name = "DIR")]
     pub scifact: Option<PathBuf>,
+    /// An empty PostgreSQL database, in which the SQL suite makes and drops two tables
+    #[arg(long, value_name = "URL")]
+    pub postgres: Option<String>,
     /// The binary to measure
     #[arg(long, value_name = "FILE", default_value = env!("CARGO_BIN_EXE_purvey"), hide_default_value = true)]
     pub purvey: PathBuf,

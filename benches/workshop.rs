@@ -36,17 +36,11 @@ impl Language {
 }
 
 pub fn typescript_server(bench: &Bench) -> Result<Command> {
-    let folder = prepared("rivals/typescript", |folder| {
-        run_in(
-            folder,
-            bench
-                .unpinned("npm")
-                .args(["install", "--ignore-scripts", "--no-audit"]),
-        )
-    })?;
-    let mut node = bench.pinned("node");
-    node.arg(folder.join("server.js"));
-    Ok(node)
+    node_script(bench, "rivals/typescript", "server.js")
+}
+
+pub fn dbhub(bench: &Bench) -> Result<Command> {
+    node_script(bench, "rivals/dbhub", "node_modules/.bin/dbhub")
 }
 
 pub fn fastmcp_server(bench: &Bench) -> Result<Command> {
@@ -55,6 +49,16 @@ pub fn fastmcp_server(bench: &Bench) -> Result<Command> {
 
 pub fn markitdown(bench: &Bench) -> Result<Command> {
     python_script(bench, "rivals/markitdown", "convert.py")
+}
+
+fn node_script(bench: &Bench, source: &str, script: &str) -> Result<Command> {
+    let folder = prepared(source, |folder| {
+        let install = ["install", "--ignore-scripts", "--no-audit"];
+        run_in(folder, bench.unpinned("npm").args(install))
+    })?;
+    let mut node = bench.pinned("node");
+    node.arg(folder.join(script));
+    Ok(node)
 }
 
 fn python_script(bench: &Bench, source: &str, script: &str) -> Result<Command> {

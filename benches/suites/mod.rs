@@ -7,4 +7,5 @@ pub mod resilience;
 pub mod scale;
 pub mod search;
 pub mod soak;
+pub mod sql;
 pub mod start;

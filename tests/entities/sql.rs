@@ -257,6 +257,6 @@ async fn runaway_statements_stop_and_hold_up_nobody_else() {
         answer = other => assert_eq!(answer, json!([[5]])),
     }
     for error in futures::StreamExt::collect::<Vec<_>>(endless).await {
-        assert_contains(&error, "took longer than");
+        assert_contains(&error, "timed out");
     }
 }

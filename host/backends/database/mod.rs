@@ -5,6 +5,7 @@
 
 mod description;
 mod postgres;
+mod shares;
 mod sqlite;
 mod table;
 
@@ -19,6 +20,7 @@ use tokio::time::timeout;
 pub use self::description::Description;
 pub use self::postgres::POSTGRES;
 use self::postgres::Postgres;
+pub use self::shares::Shares;
 use self::sqlite::Sqlite;
 pub use self::table::{Table, Value};
 use crate::model::inputs::{Invalidations, Recorder};

@@ -28,7 +28,8 @@ pub async fn compare(dialect: Dialect, create: impl Fn(&str, &str) -> String) {
         let world = World::new(&mut dice, dialect);
         let whole_url = create(&format!("whole{seed}"), &world.script(false));
         let copy_url = create(&format!("copy{seed}"), &world.script(true));
-        let project = |url: &str, rules: String| Project::new(&(config(url, &rules) + World::CALLER));
+        let project =
+            |url: &str, rules: String| Project::new(&(config(url, &rules) + World::CALLER));
         let projects = [
             project(&whole_url, world.rules()),
             project(&copy_url, world.rules_that_allow_all()),

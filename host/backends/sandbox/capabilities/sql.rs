@@ -5,7 +5,7 @@ use wasmtime::component::{HasSelf, Linker};
 
 use self::generated::purvey::provider::{sql, statements};
 use super::{Builder, Capability, Guest, Setup, Want};
-use crate::backends::database::{self, Databases, Dialect, Value};
+use crate::backends::database::{self, Databases, Dialect, Shares, Value};
 use crate::model::inputs::Recorder;
 
 const INTERFACE: &str = "purvey:provider/sql";
@@ -23,7 +23,10 @@ mod generated {
 }
 
 /// The plugin's databases, which close when it is unloaded.
-pub struct Sql(Databases);
+pub struct Sql {
+    databases: Databases,
+    shares: Shares,
+}
 
 impl Capability for Sql {
     type State = ();
@@ -52,7 +55,10 @@ impl Capability for Sql {
         };
         let grants = grants.iter().map(|(name, url)| (&**name, url.reveal()));
         let (base, invalidations) = (plugin.config.folder(), &plugin.sandbox.invalidations);
-        Databases::open(grants, base, limits, invalidations).map(Self)
+        Ok(Self {
+            databases: Databases::open(grants, base, limits, invalidations)?,
+            shares: Shares::default(),
+        })
     }
 
     fn build(&self, _: &mut Builder<'_>) -> wasmtime::Result<()> {
@@ -60,13 +66,18 @@ impl Capability for Sql {
     }
 
     async fn outages(&self, recorder: &Recorder) -> Vec<String> {
-        self.0.outages(recorder).await
+        self.databases.outages(recorder).await
     }
 }
 
 impl sql::Host for Guest {
     fn dialect_of(&mut self, database: String) -> Option<sql::Dialect> {
-        let dialect = self.context.capabilities.sql.0.dialect_of(&database)?;
+        let dialect = self
+            .context
+            .capabilities
+            .sql
+            .databases
+            .dialect_of(&database)?;
         Some(match dialect {
             Dialect::Sqlite => sql::Dialect::Sqlite,
             Dialect::Postgres => sql::Dialect::Postgres,
@@ -79,7 +90,8 @@ impl sql::Host for Guest {
         statement: String,
         parameters: Vec<sql::Value>,
     ) -> Result<sql::Table, String> {
-        let databases = &self.context.capabilities.sql.0;
+        let Sql { databases, shares } = &self.context.capabilities.sql;
+        let _turn = shares.turn(self.account.id.as_deref()).await;
         let query = databases.query(&database, statement, convert(parameters), &self.recorder);
         let table = query.await.map_err(|error| error.to_string())?;
         Ok(sql::Table {
@@ -95,7 +107,8 @@ impl statements::Host for Guest {
         database: String,
         statement: String,
     ) -> Result<statements::Description, String> {
-        let databases = &self.context.capabilities.sql.0;
+        let Sql { databases, shares } = &self.context.capabilities.sql;
+        let _turn = shares.turn(self.account.id.as_deref()).await;
         let described = databases.describe(&database, statement, &self.recorder);
         let description = described.await.map_err(|error| error.to_string())?;
         let column = |(name, type_name)| statements::Column { name, type_name };
