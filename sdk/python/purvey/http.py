@@ -10,8 +10,8 @@ from typing import Any
 from urllib.parse import quote, urlsplit, urlunsplit
 
 from componentize_py_types import Err
-from wit.imports.wasi.http_v0_2 import types as _wit
 from wit.imports.wasi.http_v0_2 import outgoing_handler as _handler
+from wit.imports.wasi.http_v0_2 import types as _wit
 from wit.imports.wasi.io_v0_2 import streams as _streams
 
 __all__ = ["Error", "Response", "get", "request"]
