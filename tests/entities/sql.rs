@@ -90,6 +90,10 @@ async fn ordinary_sql_means_what_it_does_to_sqlite() {
             json!([["nn", "", "2024-02-29", 1.0]]),
         ),
         (
+            "SELECT ceil(2), floor(' -1.5'), sqrt(-1), ln(0), log(100), log(2, 8), pow(1, NULL), mod(7, 4), exp('e')",
+            json!([[2, -2.0, null, null, 2.0, 3.0, null, 3.0, null]]),
+        ),
+        (
             "SELECT count(*) FROM customer NATURAL JOIN sale",
             json!([[3]]),
         ),

@@ -18,7 +18,7 @@ const COMMON: &str = "
     json_array json_array_length json_object";
 
 const SQLITE: &str = "
-    group_concat median percentile percentile_cont percentile_disc total
+    group_concat total
     if ifnull iif typeof log2 randomblob
     char glob hex instr like printf quote unhex unicode
     datetime julianday strftime time timediff unixepoch

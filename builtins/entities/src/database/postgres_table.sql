@@ -1,4 +1,13 @@
-WITH keys AS NOT MATERIALIZED (
+WITH RECURSIVE
+-- Many schemas declare a partitioned table's foreign keys on its partitions.
+parts (id) AS (
+  SELECT $1::oid
+  UNION
+  SELECT inhrelid
+  FROM pg_inherits JOIN parts ON inhparent = id JOIN pg_class ON oid = inhrelid
+  WHERE relispartition
+),
+keys AS NOT MATERIALIZED (
   SELECT
     k.conrelid, k.confrelid, k.contype, k.conname,
     ARRAY(
@@ -81,9 +90,7 @@ SELECT json_build_object(
       coalesce((SELECT columns FROM keys WHERE conrelid = f.confrelid AND contype = 'p'), '{}')
     )
     FROM keys AS f
-    -- Many schemas declare a partitioned table's foreign keys on its partitions.
-    WHERE f.conrelid = ANY (t.oid || ARRAY(SELECT relid::oid FROM pg_partition_tree(t.oid)))
-      AND f.contype = 'f'
+    WHERE f.conrelid = ANY (ARRAY(SELECT id FROM parts)) AND f.contype = 'f'
     GROUP BY f.columns, f.confrelid, f.target_columns
     ORDER BY min(f.conname::text COLLATE "C")
   )

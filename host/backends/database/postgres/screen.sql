@@ -18,7 +18,7 @@ WHERE proname = ANY ($1)
     p.oid < 16384
     AND proname IN (
       'age', 'clock_timestamp', 'current_schema', 'current_schemas', 'gen_random_uuid',
-      'pg_backend_pid', 'random'
+      'pg_backend_pid', 'pg_get_viewdef', 'random'
     )
   )
 UNION ALL

@@ -13,7 +13,7 @@ use rusqlite::{ErrorCode, OpenFlags, OptionalExtension, Statement, ToSql};
 use tokio_util::sync::CancellationToken;
 
 use super::authorizer::Authorizer;
-use super::clock;
+use super::{clock, math};
 use crate::backends::database::table::TableBuilder;
 use crate::backends::database::{Description, Limits, QueryError, Table, Value};
 
@@ -56,6 +56,7 @@ impl Connection {
         // The schema is read under the same limit, so a small one must leave room for it.
         let longest_value = i32::try_from(limits.bytes.max(1 << 20)).unwrap_or(i32::MAX);
         connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, longest_value)?;
+        math::register(&connection)?;
         let authorizer = Authorizer::default();
         let hook = authorizer.clone();
         connection.authorizer(Some(move |context: AuthContext<'_>| hook.decide(context)))?;
@@ -111,6 +112,7 @@ impl Connection {
         let explain = || self.inner.prepare(&format!("EXPLAIN {statement}"));
         let (program, mut sources) = self.authorizer.watch(explain);
         let mut program = program?;
+        bind(&mut program, &[])?;
         let mut instructions = program.raw_query();
         while let Some(instruction) = instructions.next()? {
             if matches!(

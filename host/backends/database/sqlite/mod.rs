@@ -4,6 +4,7 @@ mod authorizer;
 mod clock;
 mod connection;
 mod file;
+mod math;
 
 use std::path::Path;
 use std::sync::Arc;
