@@ -25,6 +25,7 @@ pub struct Statements<'a> {
     /// The names of `WITH` queries.
     named: Vec<String>,
     depth: usize,
+    is_in_body: bool,
 }
 
 impl<'a> Statements<'a> {
@@ -35,6 +36,7 @@ impl<'a> Statements<'a> {
             aliases: Vec::new(),
             named: Vec::new(),
             depth: 0,
+            is_in_body: false,
         }
     }
 
@@ -43,6 +45,7 @@ impl<'a> Statements<'a> {
             true => self.with(),
             false => String::new(),
         };
+        self.is_in_body = true;
         let body = match self.dice.below(12) {
             0 => {
                 let operator = self
@@ -124,7 +127,8 @@ impl<'a> Statements<'a> {
 
     fn relation(&mut self, own: &mut Vec<String>) -> String {
         let source = match self.dice.below(50) {
-            0 => self
+            // Not in a WITH query: SQLite overlooks mistakes in one that is not used.
+            0 if self.is_in_body => self
                 .dice
                 .pick(&["payroll", "vault_view", "secrets", "nothing"])
                 .into(),

@@ -179,8 +179,8 @@ async fn no_form_reads_around_the_rules_on_postgres() {
         assert_contains(&error.expect_err(table), "there is no table");
     }
     for (sql, refusal) in [
-        ("SELECT password FROM customer", "no column password"),
-        ("SELECT ctid, xmin FROM customer", "no column ctid"),
+        ("SELECT password FROM customer", "no column \"password\""),
+        ("SELECT ctid, xmin FROM customer", "no column \"ctid\""),
         (
             "SELECT c.pg_column_size FROM customer c",
             "no column c.pg_column_size",
