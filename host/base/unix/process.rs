@@ -59,3 +59,13 @@ pub fn lower_thread_priority() {
         rustix::process::nice(10).ok();
     }
 }
+
+/// Whether a file's owner can write the files that SQLite creates beside it for this process.
+/// When it runs as root, SQLite hands them over.
+pub fn makes_files_for_owner_of(file: &Path) -> bool {
+    let user = geteuid();
+    user.is_root()
+        || file
+            .metadata()
+            .is_ok_and(|found| found.uid() == user.as_raw())
+}

@@ -4,14 +4,15 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::{TryStreamExt, future, stream};
+use postgres_protocol::message::backend::Message;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
-use tokio_postgres::{AsyncMessage, Client};
 use tokio_util::task::AbortOnDropHandle;
 
+use super::error;
+use super::idle::Idle;
 use super::server::Server;
-use super::socket::Allowance;
+use super::wire::Wire;
 use crate::backends::database::QueryError;
 use crate::model::inputs::Invalidations;
 
@@ -35,15 +36,17 @@ enum Status {
 
 struct Task {
     server: Arc<Server>,
+    idle: Arc<Idle>,
     invalidations: Arc<Invalidations>,
     status: watch::Sender<Status>,
 }
 
 impl Listener {
-    pub fn start(server: Arc<Server>, invalidations: Arc<Invalidations>) -> Self {
+    pub fn start(server: Arc<Server>, idle: Arc<Idle>, invalidations: Arc<Invalidations>) -> Self {
         let (sender, status) = watch::channel(Status::Starting);
         let task = Task {
             server,
+            idle,
             invalidations,
             status: sender,
         };
@@ -74,6 +77,7 @@ impl Task {
             }
             if before == Status::Listening {
                 self.invalidate_database();
+                self.idle.clear();
                 pause = FIRST_RETRY;
             }
             sleep(pause).await;
@@ -87,25 +91,12 @@ impl Task {
     }
 
     async fn listen(&self) -> Result<Infallible, QueryError> {
-        let (client, mut connection) = self.server.connect(Allowance::unlimited()).await?;
-        let messages = stream::poll_fn(|context| connection.poll_message(context));
-        let receive = messages.try_for_each(|message| {
-            if let AsyncMessage::Notification(notification) = message {
-                self.invalidations.invalidate([notification.payload()]);
-            }
-            future::ok(())
-        });
-        tokio::select! {
-            closed = receive => closed?,
-            Err(error) = self.subscribe(&client) => return Err(error),
-        }
-        Err(QueryError::Unavailable("the connection was closed".into()))
-    }
-
-    async fn subscribe(&self, client: &Client) -> Result<Infallible, QueryError> {
+        let (mut wire, _) = self.server.connect().await?;
         loop {
             // Listening again changes nothing, so it serves as the heartbeat.
-            timeout(HEARTBEAT, client.batch_execute("LISTEN purvey"))
+            wire.script("LISTEN purvey")?;
+            wire.send().await?;
+            timeout(HEARTBEAT, self.receive(&mut wire))
                 .await
                 .map_err(|_| QueryError::Unavailable("the server stopped answering".into()))??;
             if *self.status.borrow() == Status::Down {
@@ -113,7 +104,23 @@ impl Task {
                 self.invalidate_database();
             }
             self.status.send_replace(Status::Listening);
-            sleep(HEARTBEAT).await;
+            timeout(HEARTBEAT, self.receive(&mut wire))
+                .await
+                .unwrap_or(Ok(()))?;
+        }
+    }
+
+    /// Passes notifications on until the server has answered a request.
+    async fn receive(&self, wire: &mut Wire) -> Result<(), QueryError> {
+        loop {
+            match wire.listen().await? {
+                Message::NotificationResponse(body) => {
+                    self.invalidations.invalidate([body.message()?])
+                }
+                Message::ErrorResponse(body) => return Err(error::reported(&body, true)),
+                Message::ReadyForQuery(_) => return Ok(()),
+                _ => {}
+            }
         }
     }
 }

@@ -1,30 +1,30 @@
 //! PostgreSQL servers: a pool of sessions for queries, and one more that listens for tags.
 
+mod address;
+mod error;
+mod idle;
 mod listener;
 mod plan;
 mod screen;
 mod server;
 mod session;
-mod socket;
+mod stream;
 mod tls;
 mod values;
+mod wire;
 
 use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+use self::idle::Idle;
 use self::listener::Listener;
 use self::server::Server;
 use self::session::Session;
 use super::{Description, Limits, MAX_CONNECTIONS, QueryError, Table, Value};
 use crate::model::inputs::{Invalidations, Recorder, Unobservable};
-
-/// Firewalls forget quiet connections without a word, and a query on one would hang.
-const MAX_IDLE_TIME: Duration = Duration::from_secs(60);
 
 pub const POSTGRES: Unobservable = Unobservable {
     name: Cow::Borrowed("PostgreSQL"),
@@ -36,8 +36,7 @@ pub struct Postgres {
     server: Arc<Server>,
     tag: Arc<str>,
     listener: Listener,
-    /// Each with the time of its last query.
-    idle: Mutex<Vec<(Session, Instant)>>,
+    idle: Arc<Idle>,
     turns: Arc<Semaphore>,
     limits: Limits,
 }
@@ -46,6 +45,7 @@ pub struct Postgres {
 struct InFlight {
     session: Option<(Session, OwnedSemaphorePermit)>,
     server: Arc<Server>,
+    idle: Arc<Idle>,
 }
 
 impl Postgres {
@@ -56,11 +56,16 @@ impl Postgres {
         invalidations: &Arc<Invalidations>,
     ) -> anyhow::Result<Self> {
         let server = Arc::new(Server::from_url(url, base)?);
+        let idle = Arc::default();
         Ok(Self {
-            listener: Listener::start(Arc::clone(&server), Arc::clone(invalidations)),
+            listener: Listener::start(
+                Arc::clone(&server),
+                Arc::clone(&idle),
+                Arc::clone(invalidations),
+            ),
             tag: server.tag().into(),
             server,
-            idle: Mutex::default(),
+            idle,
             turns: Arc::new(Semaphore::new(MAX_CONNECTIONS)),
             limits,
         })
@@ -100,27 +105,22 @@ impl Postgres {
 
         let turn = Arc::clone(&self.turns).acquire_owned().await;
         let turn = turn.map_err(|closed| QueryError::Unavailable(closed.to_string()))?;
-        let session = match self.take_idle() {
+        let session = match self.idle.take() {
             Some(session) => session,
             None => Session::open(&self.server, self.limits).await?,
         };
         Ok(InFlight {
             session: Some((session, turn)),
             server: Arc::clone(&self.server),
+            idle: Arc::clone(&self.idle),
         })
     }
 
     fn take_back(&self, mut in_flight: InFlight) {
         let finished = in_flight.session.take_if(|(session, _)| session.is_idle());
         if let Some((session, _turn)) = finished {
-            self.idle.lock().push((session, Instant::now()));
+            self.idle.add(session);
         }
-    }
-
-    fn take_idle(&self) -> Option<Session> {
-        let mut idle = self.idle.lock();
-        idle.retain(|(session, used)| session.is_idle() && used.elapsed() < MAX_IDLE_TIME);
-        idle.pop().map(|(session, _)| session)
     }
 }
 
@@ -140,30 +140,14 @@ impl Drop for InFlight {
         if let Some((session, turn)) = self.session.take()
             && let Ok(runtime) = tokio::runtime::Handle::try_current()
         {
+            if session.is_unanswered() {
+                self.idle.clear();
+            }
             let server = Arc::clone(&self.server);
             runtime.spawn(async move {
                 session.cancel(&server).await;
                 drop(turn);
             });
-        }
-    }
-}
-
-impl From<tokio_postgres::Error> for QueryError {
-    fn from(error: tokio_postgres::Error) -> Self {
-        let Some(reported) = error.as_db_error() else {
-            return Self::Unavailable(format!("{:#}", anyhow::Error::new(error)));
-        };
-        let code = reported.code().code();
-        let hint = reported.hint().map(|hint| format!(" {hint}"));
-        let hint = hint.unwrap_or_default();
-        let message = format!("{} (SQLSTATE {code}).{hint}", reported.message());
-        // Connections, logins, conflicts, resources, locks, interventions and internal errors.
-        let transient = ["08", "28", "3D", "40", "53", "55", "57", "58", "XX"];
-        if transient.iter().any(|class| code.starts_with(class)) {
-            Self::Unavailable(message)
-        } else {
-            Self::Failed(message)
         }
     }
 }

@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 
 use serde::Deserialize;
-use tokio_postgres::{Client, SimpleQueryMessage};
 
-use crate::backends::database::QueryError;
+use crate::backends::database::{QueryError, Table, Value};
 
 #[derive(Deserialize)]
 struct Explained {
@@ -21,13 +20,14 @@ struct Node {
     children: Vec<Node>,
 }
 
-/// The tables and table functions that a cursor would read. Only a `declaration` that the server
-/// has accepted as one statement may be passed.
-pub async fn sources(client: &Client, declaration: &str) -> Result<BTreeSet<String>, QueryError> {
-    let explain = format!("EXPLAIN (FORMAT JSON, COSTS FALSE) {declaration}");
-    let messages = client.simple_query(&explain).await?;
-    let plan = messages.iter().find_map(|message| match message {
-        SimpleQueryMessage::Row(row) => row.get(0),
+pub fn request(statement: &str) -> String {
+    format!("EXPLAIN (FORMAT JSON, COSTS FALSE) {statement}")
+}
+
+/// The tables and table functions in the reply to a [`request`].
+pub fn sources(reply: &Table) -> Result<BTreeSet<String>, QueryError> {
+    let plan = reply.rows.iter().flatten().find_map(|value| match value {
+        Value::Text(plan) => Some(&**plan),
         _ => None,
     });
     let [explained]: [Explained; 1] = serde_json::from_str(plan.unwrap_or_default())

@@ -12,10 +12,11 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use tokio_postgres::types::Type;
-use tokio_postgres::{Client, Statement};
 
-use crate::backends::database::QueryError;
+use super::values;
+use crate::backends::database::{QueryError, Table, Value};
+
+pub const QUERY: &str = include_str!("screen.sql");
 
 /// The server cuts longer names short.
 const MAX_NAME_BYTES: usize = 63;
@@ -35,49 +36,38 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("a valid pattern")
 });
 
-pub struct Screen(Statement);
-
-impl Screen {
-    pub async fn prepare(client: &Client) -> Result<Self, QueryError> {
-        let types = [Type::NAME_ARRAY, Type::NAME_ARRAY];
-        Ok(Self(
-            client
-                .prepare_typed(include_str!("screen.sql"), &types)
-                .await?,
-        ))
+/// The parameters of [`QUERY`].
+pub fn names(statement: &str) -> Result<[Value; 3], QueryError> {
+    let statement = &without_prose(statement);
+    if statement.contains("U&\"") || statement.contains("u&\"") {
+        return Err(QueryError::Refused(
+            "write names plainly, not as U&\"…\"".into(),
+        ));
     }
-
-    pub async fn check(&self, client: &Client, statement: &str) -> Result<(), QueryError> {
-        let statement = &without_prose(statement);
-        if statement.contains("U&\"") || statement.contains("u&\"") {
-            return Err(QueryError::Refused(
-                "write names plainly, not as U&\"…\"".into(),
-            ));
+    let has_comments = statement.contains("--") || statement.contains("/*");
+    let [mut called, mut dotted, mut all] = [const { BTreeSet::new() }; 3];
+    for (mut name, span) in possible_names(statement) {
+        name.truncate(name.floor_char_boundary(MAX_NAME_BYTES));
+        if has_comments || statement[span.end..].trim_start().starts_with('(') {
+            called.insert(name.clone());
+        } else if statement[..span.start].trim_end().ends_with('.') {
+            dotted.insert(name.clone());
         }
-        let has_comments = statement.contains("--") || statement.contains("/*");
-        let (mut called, mut all) = (BTreeSet::new(), BTreeSet::new());
-        for (mut name, span) in possible_names(statement) {
-            name.truncate(name.floor_char_boundary(MAX_NAME_BYTES));
-            if has_comments || is_call(statement, span) {
-                called.insert(name.clone());
-            }
-            all.insert(name);
-        }
-
-        let (called, all) = (Vec::from_iter(called), Vec::from_iter(all));
-        let Some(found) = client.query_opt(&self.0, &[&called, &all]).await? else {
-            return Ok(());
-        };
-        let name: &str = found.try_get(0)?;
-        Err(QueryError::Refused(if found.try_get(1)? {
-            format!(
-                "the function {name} may do more than read; if it is yours and does not, \
-                 declare it STABLE"
-            )
-        } else {
-            format!("{name} is a private catalog")
-        }))
+        all.insert(name);
     }
+    Ok([called, dotted, all].map(values::array))
+}
+
+/// What the reply to [`QUERY`] has against the statement.
+pub fn refusal(found: &Table) -> Option<QueryError> {
+    Some(QueryError::Refused(match &found.rows.first()?[..] {
+        [Value::Text(name), Value::Boolean(true)] => format!(
+            "the function {name} may do more than read; if it is yours and does not, \
+             declare it STABLE"
+        ),
+        [Value::Text(name), _] => format!("{name} is a private catalog"),
+        _ => "the server's catalog cannot be read".into(),
+    }))
 }
 
 /// The statement with its strings emptied and its comments dropped, up to the first doubt.
@@ -110,10 +100,4 @@ fn possible_names(statement: &str) -> impl Iterator<Item = (String, Range<usize>
         (name, open.start()..close.end())
     });
     words.chain(quoted)
-}
-
-/// `f(x)` calls a function, and so does `(x).f`.
-fn is_call(statement: &str, name: Range<usize>) -> bool {
-    statement[name.end..].trim_start().starts_with('(')
-        || statement[..name.start].trim_end().ends_with('.')
 }

@@ -1,7 +1,13 @@
--- Of the names that a statement may call ($1) or read ($2), one that it must not.
+-- Of the names that a statement may call ($1), has after a dot ($2) or may read ($3), one
+-- that it must not.
 SELECT proname::text, true AS is_function
 FROM pg_catalog.pg_proc AS p
-WHERE proname = ANY ($1)
+WHERE proname = ANY ($1::name[] || $2::name[])
+  -- `x.f` calls `f(x)`, if there is such a function on the search path.
+  AND (
+    proname = ANY ($1::name[])
+    OR 1 BETWEEN pronargs - pronargdefaults AND pronargs AND pg_catalog.pg_function_is_visible(p.oid)
+  )
   -- SQL cannot call these.
   AND prorettype <> 'trigger'::regtype
   AND 'internal'::regtype <> ALL (proargtypes)
@@ -25,7 +31,7 @@ UNION ALL
 -- The catalogs that PostgreSQL keeps from the public hold passwords; pg_stats has samples of them.
 SELECT relname::text, false
 FROM pg_catalog.pg_class AS c
-WHERE relname = ANY ($2)
+WHERE relname = ANY ($3::name[])
   AND c.oid < 16384
   AND relkind IN ('r', 'v', 't')
   AND (relname = 'pg_stats' OR NOT pg_catalog.has_table_privilege('public', c.oid, 'SELECT'))

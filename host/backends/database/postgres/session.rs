@@ -1,56 +1,80 @@
 //! Runs a provider's statement so that it can only read, whichever role the URL names.
 //!
 //! Four things hold it, and each relies on the others:
-//! - It is the body of a cursor, where the server's grammar admits one query and no writes.
+//! - It must be valid as the body of a cursor, where the server admits one query and no writes.
+//!   It is not run as one, since a cursor never uses parallel workers.
 //! - Its transaction is read-only and always rolled back, which undoes settings and `NOTIFY`.
 //! - A superuser's transaction runs as `pg_read_all_data`, which has no access to files.
 //! - It passes the [screen](super::screen) first, so it can neither take the role back nor call
 //!   a function whose effects a rollback would leave.
+//!
+//! Nothing outlasts the transaction, so a pooler may give each one to another connection.
 
-use std::pin::pin;
+use postgres_protocol::Oid;
+use postgres_protocol::escape::escape_identifier;
+use tokio_postgres::CancelToken;
 
-use futures::TryStreamExt;
-use futures::future::{join, try_join};
-use tokio_postgres::{Client, Column, SimpleQueryMessage, Statement};
-use tokio_util::task::AbortOnDropHandle;
-
-use super::screen::Screen;
 use super::server::Server;
-use super::socket::Allowance;
-use super::{plan, values};
-use crate::backends::database::table::TableBuilder;
+use super::wire::{Reply, Wire};
+use super::{plan, screen, values};
 use crate::backends::database::{Description, Limits, QueryError, Table, Value};
+
+/// The role would change what `"$user"` means in the search path, and would silently be shown
+/// only some rows of a table with row-level security.
+const DROP_PRIVILEGES: &str = "
+    SELECT
+      pg_catalog.set_config('search_path', pg_catalog.array_to_string(ARRAY(
+        SELECT pg_catalog.quote_ident(pg_catalog.unnest(pg_catalog.current_schemas(false)))
+      ), ','), true),
+      pg_catalog.set_config('row_security', 'off', true),
+      pg_catalog.set_config('role', 'pg_read_all_data', true)
+    WHERE pg_catalog.current_setting('is_superuser') = 'on'";
 
 /// A rollback leaves the advisory locks that the database's own functions may have taken.
 const END: &str = "ROLLBACK; SELECT pg_catalog.pg_advisory_unlock_all()";
 
 pub struct Session {
-    client: Client,
-    screen: Screen,
-    allowance: Allowance,
+    wire: Wire,
+    token: CancelToken,
+    begin: String,
     limits: Limits,
-    in_transaction: bool,
-    _connection: AbortOnDropHandle<Result<(), tokio_postgres::Error>>,
+    is_unanswered: bool,
 }
 
 impl Session {
     pub async fn open(server: &Server, limits: Limits) -> Result<Self, QueryError> {
-        let allowance = Allowance::unlimited();
-        let (client, connection) = server.connect(allowance.clone()).await?;
-        let connection = AbortOnDropHandle::new(tokio::spawn(connection));
+        let (wire, token) = server.connect().await?;
+        let timeout = limits.timeout.as_millis().clamp(1, i32::MAX as u128);
+        let path = server.schema().map(escape_identifier);
+        let path = path.map_or(String::new(), |path| {
+            format!("SET LOCAL search_path = {path};")
+        });
+        let begin = format!(
+            "BEGIN READ ONLY;
+             SET LOCAL statement_timeout = {timeout};
+             SET LOCAL DateStyle = ISO;
+             SET LOCAL IntervalStyle = iso_8601;
+             SET LOCAL bytea_output = hex;
+             SET LOCAL extra_float_digits = 3;
+             {path} {DROP_PRIVILEGES}"
+        );
         Ok(Self {
-            screen: Screen::prepare(&client).await?,
-            client,
-            allowance,
+            wire,
+            token,
+            begin,
             limits,
-            in_transaction: false,
-            _connection: connection,
+            is_unanswered: false,
         })
     }
 
     /// Whether the session is fit for another query.
-    pub fn is_idle(&self) -> bool {
-        !self.in_transaction && !self.client.is_closed()
+    pub fn is_idle(&mut self) -> bool {
+        self.wire.is_idle()
+    }
+
+    /// Whether the server has yet to answer the start of a transaction, which takes it no time.
+    pub fn is_unanswered(&self) -> bool {
+        self.is_unanswered
     }
 
     pub async fn query(
@@ -58,128 +82,68 @@ impl Session {
         statement: &str,
         parameters: &[Value],
     ) -> Result<Table, QueryError> {
-        self.start();
-        let (result, ended) = match self.declare(statement, parameters).await {
-            Ok(description) => {
-                match try_join(self.fetch(description), self.end()).await {
-                    Ok((table, ())) => (Ok(table), true),
-                    // The server may still be producing rows, so this session gets cancelled.
-                    Err(error) => (Err(error), false),
-                }
-            }
-            Err(error) => (Err(error), self.end().await.is_ok()),
-        };
-        self.finish(result, ended)
+        self.begin(statement).await?;
+        self.wire.require_valid(&as_cursor(statement), parameters)?;
+        self.wire.run(statement, parameters, Some(self.limits))?;
+        Ok(self.end().await?.swap_remove(0).table)
     }
 
     pub async fn describe(&mut self, statement: &str) -> Result<Description, QueryError> {
-        self.start();
-        let describe = async {
-            let description = self.declare(statement, &[]).await?;
-            let columns = description.columns().iter();
-            Ok(Description {
-                columns: columns
-                    .map(|it| (it.name().into(), values::type_name(it.type_()).into()))
-                    .collect(),
-                sources: plan::sources(&self.client, &declaration(statement)).await?,
-            })
-        };
-        let result = describe.await;
-        let ended = self.end().await.is_ok();
-        self.finish(result, ended)
-    }
-
-    fn start(&mut self) {
-        // Blobs travel as hexadecimal, and the protocol and TLS add a little of their own.
-        self.allowance
-            .set(self.limits.bytes.saturating_mul(2).saturating_add(1 << 20));
-        self.in_transaction = true;
-    }
-
-    fn finish<T>(&mut self, result: Result<T, QueryError>, ended: bool) -> Result<T, QueryError> {
-        self.in_transaction = !ended;
-        if self.allowance.is_spent() {
-            return Err(QueryError::TooLarge(self.limits.bytes));
-        }
-        result
+        self.begin(statement).await?;
+        let cursor = as_cursor(statement);
+        self.wire.require_valid(&cursor, &[])?;
+        self.wire.describe(statement)?;
+        self.wire.run(&plan::request(&cursor), &[], None)?;
+        let mut replies = self.end().await?;
+        let sources = plan::sources(&replies[1].table)?;
+        let Reply { table, types } = replies.swap_remove(0);
+        let types = self.type_names(&types).await?;
+        let columns = table.columns.into_iter().zip(types).collect();
+        Ok(Description { columns, sources })
     }
 
     /// Stops the statement under way, if any, and closes the session.
     pub async fn cancel(self, server: &Server) {
-        if let Err(error) = server.cancel(self.client.cancel_token()).await {
+        if let Err(error) = server.cancel(&self.token).await {
             tracing::debug!("cannot cancel a query, which will now time out instead: {error}");
         }
     }
 
-    /// Opens the cursor and describes its rows. Joined requests share a round trip.
-    async fn declare(
-        &self,
-        statement: &str,
-        parameters: &[Value],
-    ) -> Result<Statement, QueryError> {
-        let (screened, begun) =
-            join(self.screen.check(&self.client, statement), self.begin()).await;
-        screened.and(begun)?;
-
-        let declaration = declaration(statement);
-        let parameters: Vec<_> = parameters.iter().map(values::parameter).collect();
-        let (declared, described) = join(
-            self.client.execute_typed(&declaration, &parameters),
-            self.client.prepare("FETCH purvey"),
-        )
-        .await;
-        declared.map_err(|error| {
-            // No row has been read yet, so a "data exception" is about what we sent.
-            let is_about_data = error
-                .code()
-                .is_some_and(|state| state.code().starts_with("22"));
-            match error.into() {
-                QueryError::Failed(message) if is_about_data => QueryError::Parameter(message),
-                other => other,
-            }
-        })?;
-        Ok(described?)
-    }
-
-    async fn begin(&self) -> Result<(), QueryError> {
-        let timeout = self.limits.timeout.as_millis().clamp(1, i32::MAX as u128);
-        let begin = format!(
-            "BEGIN READ ONLY;
-             SET LOCAL statement_timeout = {timeout};
-             SET LOCAL cursor_tuple_fraction = 1;
-             SET LOCAL DateStyle = ISO;
-             SET LOCAL IntervalStyle = iso_8601;
-             SET LOCAL bytea_output = hex;
-             SET LOCAL extra_float_digits = 3;
-             SELECT pg_catalog.set_config('role', 'pg_read_all_data', true)
-             WHERE pg_catalog.current_setting('is_superuser') = 'on'"
-        );
-        Ok(self.client.batch_execute(&begin).await?)
-    }
-
-    /// A simple query returns the server's own text for each value, whatever its type.
-    async fn fetch(&self, description: Statement) -> Result<Table, QueryError> {
-        let columns = description.columns();
-        let fetch = format!("FETCH {} FROM purvey", self.limits.rows.saturating_add(1));
-        let mut messages = pin!(self.client.simple_query_raw(&fetch).await?);
-        let mut table = TableBuilder::new(self.limits);
-        while let Some(message) = messages.try_next().await? {
-            if let SimpleQueryMessage::Row(row) = message {
-                let cells = columns.iter().enumerate();
-                table.push(
-                    cells.map(|(at, column)| values::read(column.type_(), row.try_get(at)?)),
-                )?;
-            }
+    async fn begin(&mut self, statement: &str) -> Result<(), QueryError> {
+        let names = screen::names(statement)?;
+        self.wire.script(&self.begin)?;
+        self.wire.run(screen::QUERY, &names, None)?;
+        self.is_unanswered = true;
+        let replies = self.wire.exchange().await;
+        self.is_unanswered = false;
+        match screen::refusal(&replies?[1].table) {
+            None => Ok(()),
+            Some(refusal) => self.end().await.and(Err(refusal)),
         }
-        let names = columns.iter().map(Column::name).map(str::to_owned);
-        Ok(table.finish(names.collect()))
     }
 
-    async fn end(&self) -> Result<(), QueryError> {
-        Ok(self.client.batch_execute(END).await?)
+    /// Gives the replies to what was queued before it.
+    async fn end(&mut self) -> Result<Vec<Reply>, QueryError> {
+        self.wire.script(END)?;
+        self.wire.exchange().await
+    }
+
+    async fn type_names(&mut self, types: &[Oid]) -> Result<Vec<String>, QueryError> {
+        if let Some(names) = types.iter().copied().map(values::built_in_name).collect() {
+            return Ok(names);
+        }
+        let wanted = values::array(types.iter().map(Oid::to_string));
+        self.wire.run(values::NAMES, &[wanted], None)?;
+        let found = self.wire.exchange().await?.swap_remove(0).table.rows;
+        let name = |(found, kind): (Vec<Value>, &Oid)| match &found[..] {
+            _ if let Some(name) = values::built_in_name(*kind) => name,
+            [Value::Text(name)] => name.clone(),
+            _ => String::new(),
+        };
+        Ok(found.into_iter().zip(types).map(name).collect())
     }
 }
 
-fn declaration(statement: &str) -> String {
+fn as_cursor(statement: &str) -> String {
     format!("DECLARE purvey NO SCROLL CURSOR FOR {statement}")
 }

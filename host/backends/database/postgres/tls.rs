@@ -1,9 +1,10 @@
 //! libpq's `sslmode` and `sslrootcert`, on rustls.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{self, WebPkiSupportedAlgorithms};
@@ -16,8 +17,11 @@ use rustls::{
 use rustls_platform_verifier::BuilderVerifierExt;
 use tokio_postgres::config::SslMode;
 
-pub const REMEDY: &str = "; in the URL, `sslrootcert=FILE` names a private authority, \
+const REMEDY: &str = "in the URL, `sslrootcert=FILE` names a private authority, \
     `sslmode=require` accepts any certificate and `sslmode=disable` turns TLS off";
+
+const VERSION_1_REMEDY: &str = "the server's certificate is of X.509 version 1, which cannot be \
+    read; issue one with a subjectAltName, or turn TLS off with `sslmode=disable`";
 
 /// What `sslrootcert` names.
 #[derive(PartialEq)]
@@ -32,9 +36,9 @@ pub fn configure(
 ) -> anyhow::Result<(SslMode, ClientConfig)> {
     let ssl_mode = match mode {
         "disable" => SslMode::Disable,
-        "prefer" => SslMode::Prefer,
+        "allow" | "prefer" => SslMode::Prefer,
         "require" | "verify-ca" | "verify-full" => SslMode::Require,
-        _ => bail!("`sslmode` must be disable, prefer, require, verify-ca or verify-full"),
+        _ => bail!("`sslmode` must be disable, allow, prefer, require, verify-ca or verify-full"),
     };
     let provider = Arc::new(crypto::aws_lc_rs::default_provider());
     let algorithms = provider.signature_verification_algorithms;
@@ -66,6 +70,18 @@ pub fn configure(
     let mut config = builder.with_no_client_auth();
     config.alpn_protocols = vec![b"postgresql".to_vec()];
     Ok((ssl_mode, config))
+}
+
+pub fn is_version_1(error: &io::Error) -> bool {
+    error.to_string().contains("UnsupportedCertVersion")
+}
+
+/// A failed handshake, with what to do about it.
+pub fn explain(error: &io::Error) -> anyhow::Error {
+    match is_version_1(error) {
+        true => anyhow!(VERSION_1_REMEDY),
+        false => anyhow!("{error}; {REMEDY}"),
+    }
 }
 
 /// Checks as much as the operator asked for; rustls's own verifiers always check everything.

@@ -1,14 +1,14 @@
-//! Values to and from PostgreSQL.
+//! Values to and from PostgreSQL, as text.
 
-use std::error::Error;
+use std::borrow::Cow;
 
-use bytes::BytesMut;
-use tokio_postgres::types::{Format, IsNull, Kind, ToSql, Type, to_sql_checked};
+use postgres_protocol::Oid;
+use tokio_postgres::types::{Kind, Type};
 
 use crate::backends::database::{QueryError, Value};
 
 /// Types a value as the server would type a literal: text takes whatever type its place needs.
-pub fn parameter(value: &Value) -> (&(dyn ToSql + Sync), Type) {
+pub fn type_of(value: &Value) -> Oid {
     let kind = match value {
         Value::Null | Value::Text(_) => Type::UNKNOWN,
         Value::Boolean(_) => Type::BOOL,
@@ -17,64 +17,57 @@ pub fn parameter(value: &Value) -> (&(dyn ToSql + Sync), Type) {
         Value::Real(_) => Type::FLOAT8,
         Value::Blob(_) => Type::BYTEA,
     };
-    (value, kind)
+    kind.oid()
+}
+
+pub fn write(value: &Value) -> Option<Cow<'_, str>> {
+    Some(match value {
+        Value::Null => return None,
+        Value::Boolean(boolean) => boolean.to_string().into(),
+        Value::Integer(integer) => integer.to_string().into(),
+        Value::Real(real) => format!("{real:?}").into(),
+        Value::Text(text) => text.into(),
+        Value::Blob(bytes) => format!("\\x{}", hex::encode(bytes)).into(),
+    })
 }
 
 /// A type that has no variant of its own stays as the server wrote it, which loses nothing.
-pub fn read(kind: &Type, text: Option<&str>) -> Result<Value, QueryError> {
-    let Some(text) = text else {
+pub fn read(kind: Oid, bytes: Option<&[u8]>) -> Result<Value, QueryError> {
+    let Some(bytes) = bytes else {
         return Ok(Value::Null);
     };
-    let value = match *kind {
-        Type::BOOL => Some(Value::Boolean(text == "t")),
-        Type::INT2 | Type::INT4 | Type::INT8 | Type::OID => text.parse().ok().map(Value::Integer),
-        Type::FLOAT4 | Type::FLOAT8 => text.parse().ok().map(Value::Real),
-        Type::BYTEA => text
-            .strip_prefix("\\x")
-            .and_then(|digits| hex::decode(digits).ok())
-            .map(Value::Blob),
+    let parse = |text: &str| match Type::from_oid(kind) {
+        Some(Type::BOOL) => Some(Value::Boolean(text == "t")),
+        Some(Type::INT2 | Type::INT4 | Type::INT8 | Type::OID) => {
+            text.parse().ok().map(Value::Integer)
+        }
+        Some(Type::FLOAT4 | Type::FLOAT8) => text.parse().ok().map(Value::Real),
+        Some(Type::BYTEA) => hex::decode(text.strip_prefix("\\x")?).ok().map(Value::Blob),
         _ => Some(Value::Text(text.to_owned())),
     };
-    value.ok_or_else(|| QueryError::Failed(format!("the server sent a malformed {kind}")))
+    let value = str::from_utf8(bytes).ok().and_then(parse);
+    value.ok_or_else(|| {
+        QueryError::Failed(format!("the server sent a malformed value of type {kind}"))
+    })
 }
 
-/// The contract's name for a type, which tells a provider how to read its values.
-pub fn type_name(kind: &Type) -> &str {
-    match kind.kind() {
-        Kind::Array(_) => "array",
-        Kind::Composite(_) => "record",
-        Kind::Domain(base) => type_name(base),
-        _ if *kind == Type::RECORD_ARRAY => "array",
-        _ => kind.name(),
-    }
+/// The contract's name for a built-in type, which tells a provider how to read its values.
+pub fn built_in_name(kind: Oid) -> Option<String> {
+    let kind = Type::from_oid(kind)?;
+    let is_array = matches!(kind.kind(), Kind::Array(_)) || kind == Type::RECORD_ARRAY;
+    Some(if is_array { "array" } else { kind.name() }.to_owned())
 }
 
-impl ToSql for Value {
-    fn to_sql(
-        &self,
-        kind: &Type,
-        out: &mut BytesMut,
-    ) -> Result<IsNull, Box<dyn Error + Sync + Send>> {
-        match self {
-            Self::Null => Ok(IsNull::Yes),
-            Self::Boolean(boolean) => boolean.to_sql(kind, out),
-            Self::Integer(integer) => integer.to_string().to_sql(kind, out),
-            Self::Real(real) => real.to_sql(kind, out),
-            Self::Text(text) => text.to_sql(kind, out),
-            Self::Blob(bytes) => bytes.to_sql(kind, out),
-        }
-    }
+/// The same for each of the types in `$1`. The server reports a domain as its base type.
+pub const NAMES: &str = "
+    SELECT CASE typcategory WHEN 'A' THEN 'array' WHEN 'C' THEN 'record' ELSE typname::text END
+    FROM pg_catalog.unnest($1::oid[]) WITH ORDINALITY AS wanted (id, place)
+    LEFT JOIN pg_catalog.pg_type ON oid = id
+    ORDER BY place";
 
-    fn encode_format(&self, _: &Type) -> Format {
-        match self {
-            Self::Integer(_) | Self::Text(_) => Format::Text,
-            _ => Format::Binary,
-        }
-    }
-
-    fn accepts(_: &Type) -> bool {
-        true
-    }
-
-    to_sql_checked!();
+/// An array of any element type.
+pub fn array(items: impl IntoIterator<Item: AsRef<str>>) -> Value {
+    let quote = |item: &str| format!("\"{}\"", item.replace('\\', r"\\").replace('"', r#"\""#));
+    let items: Vec<_> = items.into_iter().map(|item| quote(item.as_ref())).collect();
+    Value::Text(format!("{{{}}}", items.join(",")))
 }

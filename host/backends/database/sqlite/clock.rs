@@ -4,12 +4,9 @@
 //! `'now'`, and views hide their calls. Every reading goes through the VFS, so we listen there.
 
 use std::cell::Cell;
-use std::ffi::{CStr, c_int};
-use std::sync::Once;
+use std::ffi::c_int;
 
 use rusqlite::ffi;
-
-const VFS_NAME: &CStr = c"purvey";
 
 /// SQLite counts milliseconds from the start of the Julian period.
 const UNIX_EPOCH_IN_JULIAN_MILLISECONDS: i64 = 210_866_760_000_000;
@@ -18,30 +15,13 @@ thread_local! {
     static WAS_READ: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Runs `work`, and says whether a connection on [`vfs`] read the clock during it.
+/// Runs `work`, and says whether a connection on our VFS read the clock during it.
 pub fn watch<T>(work: impl FnOnce() -> T) -> (T, bool) {
     WAS_READ.set(false);
     (work(), WAS_READ.get())
 }
 
-/// The name of a VFS that is the default one in all but its clock.
-pub fn vfs() -> &'static CStr {
-    static REGISTER: Once = Once::new();
-    // SAFETY: SQLite's default VFS is static, and the copy is leaked, as registration requires.
-    REGISTER.call_once(|| unsafe {
-        if let Some(default) = ffi::sqlite3_vfs_find(std::ptr::null()).as_ref() {
-            let watched = Box::leak(Box::new(ffi::sqlite3_vfs {
-                zName: VFS_NAME.as_ptr(),
-                xCurrentTimeInt64: Some(current_time),
-                ..*default
-            }));
-            ffi::sqlite3_vfs_register(watched, 0);
-        }
-    });
-    VFS_NAME
-}
-
-unsafe extern "C" fn current_time(_: *mut ffi::sqlite3_vfs, now: *mut i64) -> c_int {
+pub unsafe extern "C" fn current_time(_: *mut ffi::sqlite3_vfs, now: *mut i64) -> c_int {
     WAS_READ.set(true);
     let milliseconds = jiff::Timestamp::now().as_millisecond();
     // SAFETY: SQLite passes the address of an integer to fill.

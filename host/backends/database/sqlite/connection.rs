@@ -5,15 +5,16 @@ use std::ops::Deref;
 use std::path::Path;
 use std::time::Duration;
 
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::config::DbConfig;
 use rusqlite::hooks::AuthContext;
 use rusqlite::limits::Limit;
 use rusqlite::types::{Assign, ValueRef};
-use rusqlite::{ErrorCode, OpenFlags, OptionalExtension, Statement, ToSql};
+use rusqlite::{ErrorCode, OpenFlags, OptionalExtension, Statement, ToSql, ffi};
 use tokio_util::sync::CancellationToken;
 
 use super::authorizer::Authorizer;
-use super::{clock, math};
+use super::{math, quotes, vfs};
 use crate::backends::database::table::TableBuilder;
 use crate::backends::database::{Description, Limits, QueryError, Table, Value};
 
@@ -31,8 +32,21 @@ pub struct Connection {
     authorizer: Authorizer,
 }
 
+/// How a connection treats the files that SQLite keeps beside a database in WAL mode.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    /// It creates them if need be.
+    Owner,
+    /// It uses those that are there. Any that it created would be closed to the database's owner.
+    Guest,
+    /// There are none, so nobody has the database open. It is read without locks.
+    Unlocked,
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
+    #[error("database is locked")]
+    Busy,
     #[error(transparent)]
     Sqlite(#[from] rusqlite::Error),
     #[error(transparent)]
@@ -40,12 +54,25 @@ pub enum Failure {
 }
 
 impl Connection {
-    pub fn open(path: &Path, limits: Limits) -> Result<Self, Failure> {
-        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    /// `path` must be absolute.
+    pub fn open(path: &Path, access: Access, limits: Limits) -> Result<Self, Failure> {
+        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
+            | OpenFlags::SQLITE_OPEN_NO_MUTEX
+            | OpenFlags::SQLITE_OPEN_URI;
+        let (vfs, options) = match access {
+            Access::Owner => (vfs::OWNER, ""),
+            Access::Guest => (vfs::GUEST, "?readonly_shm=1"),
+            Access::Unlocked => (vfs::GUEST, "?immutable=1"),
+        };
+        vfs::register();
+        let path = percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
         // The driver's message would show the path.
-        let mut connection =
-            rusqlite::Connection::open_with_flags_and_vfs(path, flags, clock::vfs())
-                .map_err(|_| Failure::unavailable("the file cannot be opened"))?;
+        let mut connection = rusqlite::Connection::open_with_flags_and_vfs(
+            format!("file:{path}{options}"),
+            flags,
+            vfs,
+        )
+        .map_err(|_| Failure::unavailable("the file cannot be opened"))?;
         // Waiting is the caller's job, where it can be cancelled.
         connection.busy_timeout(Duration::ZERO)?;
         connection.set_prepared_statement_cache_capacity(64);
@@ -70,6 +97,45 @@ impl Connection {
     pub fn data_version(&self) -> Result<i64, Failure> {
         let mut statement = self.inner.prepare_cached("PRAGMA data_version")?;
         Ok(statement.query_row([], |row| row.get(0))?)
+    }
+
+    /// Whether another process has begun to write, in rollback mode.
+    pub fn has_writer(&self) -> bool {
+        let (mut file, mut is_reserved) = (std::ptr::null_mut::<ffi::sqlite3_file>(), 0);
+        // SAFETY: the file is SQLite's own, and stays open for as long as the connection does.
+        unsafe {
+            let (pointer, out) = (ffi::SQLITE_FCNTL_FILE_POINTER, (&raw mut file).cast());
+            ffi::sqlite3_file_control(self.inner.handle(), c"main".as_ptr(), pointer, out);
+            let methods = file.as_ref().and_then(|file| file.pMethods.as_ref());
+            if let Some(check) = methods.and_then(|methods| methods.xCheckReservedLock) {
+                check(file, &raw mut is_reserved);
+            }
+        }
+        is_reserved != 0
+    }
+
+    /// Does `work` with a statement, and again in another way if a view needs that.
+    pub(super) fn minding_quotes<T>(
+        &mut self,
+        statement: &str,
+        work: impl Fn(&Self, &str) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        match work(self, statement) {
+            Err(first) if quotes::is_about_quotes(&first.to_string()) => {
+                (self.inner).set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, true)?;
+                let second = work(self, &quotes::with_backticks(statement));
+                (self.inner).set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
+                let is_same_mistake = |it: &Failure| it.to_string().contains("no such column");
+                second.map_err(|second| {
+                    if is_same_mistake(&second) {
+                        first
+                    } else {
+                        second
+                    }
+                })
+            }
+            result => result,
+        }
     }
 
     pub(super) fn stop_when(&mut self, abandoned: CancellationToken) -> Result<(), Failure> {
@@ -161,9 +227,18 @@ impl Failure {
         self.code() == Some(ErrorCode::DatabaseBusy)
     }
 
+    /// Whether a file beside the database could not be opened or made.
+    pub fn lacks_a_file(&self) -> bool {
+        matches!(
+            self.code(),
+            Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly)
+        )
+    }
+
     fn code(&self) -> Option<ErrorCode> {
         match self {
             Self::Sqlite(error) => error.sqlite_error_code(),
+            Self::Busy => Some(ErrorCode::DatabaseBusy),
             Self::Query(_) => None,
         }
     }

@@ -6,12 +6,14 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
+use std::time::SystemTime;
 
 use parking_lot::Mutex;
 
-use super::connection::{Connection, Failure};
+use super::connection::{Access, Connection, Failure};
+use super::writers::Reading;
 use crate::backends::database::Limits;
-use crate::base::unix::{FileId, FileType, Stamp};
+use crate::base::unix::{FileId, FileType, Stamp, process};
 use crate::model::inputs::{Check, Dependency};
 
 pub struct DatabaseFile {
@@ -25,6 +27,9 @@ pub struct DatabaseFile {
 pub struct Pooled {
     pub connection: Connection,
     incarnation: Incarnation,
+    /// The WAL whose appearance would spoil a read without locks.
+    unlocked: Option<PathBuf>,
+    _reading: Reading,
 }
 
 /// The connections to one incarnation of the file.
@@ -33,6 +38,9 @@ struct Opened {
     /// The file itself, where the granted path is a link. SQLite keeps the WAL beside it.
     target: PathBuf,
     wal: PathBuf,
+    access: Access,
+    /// Without locks only its stamp tells of a write, and one soon after another may not show.
+    is_doubtful: bool,
     /// Runs no query, so it is always free to be asked about commits.
     sentinel: Connection,
     idle: Vec<Connection>,
@@ -64,8 +72,11 @@ impl DatabaseFile {
             limits,
             opened: Mutex::new(None),
         });
-        match file.check_out() {
-            Ok((_, pooled)) => file.give_back(pooled),
+        match file
+            .check_out()
+            .and_then(|(_, pooled)| file.give_back(pooled))
+        {
+            Ok(()) => {}
             // A writer is at work, so this is a database.
             Err(failure) if failure.is_busy() => {}
             Err(failure) => return Err(failure),
@@ -81,6 +92,10 @@ impl DatabaseFile {
             Some(opened) => slot.insert(opened),
             None => slot.insert(Opened::new(&self.path, self.limits)?),
         };
+        let reading = Reading::start(opened.incarnation.file.id(), || {
+            opened.sentinel.has_writer()
+        });
+        let reading = reading.ok_or(Failure::Busy)?;
         let data_version = opened.sentinel.data_version()?;
         opened
             .latest
@@ -95,24 +110,31 @@ impl DatabaseFile {
         }));
         let connection = match opened.idle.pop() {
             Some(connection) => connection,
-            None => Connection::open(&self.path, self.limits)?,
+            None => Connection::open(&opened.target, opened.access, self.limits)?,
         };
-        let incarnation = opened.incarnation;
-        Ok((
-            version,
-            Pooled {
-                connection,
-                incarnation,
-            },
-        ))
+        let pooled = Pooled {
+            connection,
+            incarnation: opened.incarnation,
+            unlocked: (opened.access == Access::Unlocked).then(|| opened.wal.clone()),
+            _reading: reading,
+        };
+        Ok((version, pooled))
     }
 
-    pub fn give_back(&self, pooled: Pooled) {
+    /// Fails if what the connection has read cannot be trusted.
+    pub fn give_back(&self, pooled: Pooled) -> Result<(), Failure> {
+        if let Some(wal) = &pooled.unlocked
+            && Incarnation::of(&self.path, wal) != Some(pooled.incarnation)
+        {
+            return Err(Failure::Busy);
+        }
         if let Some(opened) = self.opened.lock().as_mut()
             && opened.incarnation == pooled.incarnation
+            && pooled.unlocked.is_none()
         {
             opened.idle.push(pooled.connection);
         }
+        Ok(())
     }
 }
 
@@ -125,14 +147,32 @@ impl Opened {
 
         let mut incarnation =
             Incarnation::of(path, &wal).ok_or_else(|| Failure::unavailable("it is not a file"))?;
-        let sentinel = Connection::open(path, limits)?;
-        // The first read creates the WAL of a database that nobody else has open.
-        sentinel.data_version()?;
-        incarnation.wal = file_id(&wal);
+        let connect = |access| {
+            let sentinel = Connection::open(&target, access, limits)?;
+            // The first read opens the WAL, if the database is in that mode.
+            sentinel.data_version().map(|_| (access, sentinel))
+        };
+        let is_ours = process::makes_files_for_owner_of(&target);
+        let (access, sentinel) = match connect(if is_ours {
+            Access::Owner
+        } else {
+            Access::Guest
+        }) {
+            Err(failure) if failure.lacks_a_file() && incarnation.wal.is_none() => {
+                connect(Access::Unlocked)?
+            }
+            connected => connected?,
+        };
+        if access != Access::Unlocked {
+            incarnation.wal = file_id(&wal);
+        }
         Ok(Self {
             incarnation,
             target,
             wal,
+            access,
+            is_doubtful: access == Access::Unlocked
+                && !incarnation.file.is_settled(SystemTime::now()),
             sentinel,
             idle: Vec::new(),
             latest: None,
@@ -140,7 +180,7 @@ impl Opened {
     }
 
     fn is_current(&self, path: &Path) -> bool {
-        Incarnation::of(path, &self.wal) == Some(self.incarnation)
+        !self.is_doubtful && Incarnation::of(path, &self.wal) == Some(self.incarnation)
     }
 }
 

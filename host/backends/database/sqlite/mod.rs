@@ -5,6 +5,9 @@ mod clock;
 mod connection;
 mod file;
 mod math;
+mod quotes;
+mod vfs;
+mod writers;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -60,8 +63,9 @@ impl Sqlite {
         recorder: &Recorder,
     ) -> Result<Table, QueryError> {
         let limits = self.limits;
-        let query =
-            move |connection: &mut Connection| connection.run(&statement, &parameters, limits);
+        let query = move |connection: &mut Connection| {
+            connection.minding_quotes(&statement, |it, text| it.run(text, &parameters, limits))
+        };
         self.perform(query, recorder).await
     }
 
@@ -70,7 +74,9 @@ impl Sqlite {
         statement: String,
         recorder: &Recorder,
     ) -> Result<Description, QueryError> {
-        let describe = move |connection: &mut Connection| connection.describe(&statement);
+        let describe = move |connection: &mut Connection| {
+            connection.minding_quotes(&statement, Connection::describe)
+        };
         self.perform(describe, recorder).await
     }
 
@@ -118,7 +124,7 @@ impl Sqlite {
     fn attempt<T>(&self, work: &impl Work<T>) -> Result<Attempt<T>, Failure> {
         let (dependency, mut pooled) = self.file.check_out()?;
         let (result, read_clock) = clock::watch(|| work(&mut pooled.connection));
-        self.file.give_back(pooled);
+        self.file.give_back(pooled)?;
         let result = match result {
             Err(failure) if failure.is_busy() => return Err(failure),
             result => result.map_err(QueryError::from),
