@@ -1,7 +1,8 @@
 //! What is kept for one client: for the life of a stdio process, or of an HTTP session.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::pin::Pin;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
@@ -12,12 +13,18 @@ use super::revision::Revision;
 use crate::backends::auth::Credential;
 use crate::service::{Service, Subscription};
 
+const REMEMBERED_CANCELLATIONS: usize = 16;
+
 pub struct Session {
     /// Set by `initialize`.
     pub revision: OnceLock<Revision>,
     /// For `resources/subscribe`. Each `subscriptions/listen` has its own.
     pub subscription: Subscription,
     running: Mutex<HashMap<Id, CancellationToken>>,
+    /// The latest, each with its number. A request registers only after its first poll, and on
+    /// a busy machine its cancellation can come sooner.
+    cancellations: Mutex<VecDeque<(u64, Id)>>,
+    next_cancellation: AtomicU64,
 }
 
 /// Keeps a request cancellable while it lives.
@@ -33,6 +40,8 @@ impl Session {
             revision: OnceLock::new(),
             subscription: service.subscription(credential),
             running: Mutex::default(),
+            cancellations: Mutex::default(),
+            next_cancellation: AtomicU64::default(),
         })
     }
 
@@ -46,6 +55,10 @@ impl Session {
 
     /// Drops the request's work, which stops its guest.
     pub fn cancel(&self, id: &Id) {
+        let mut latest = self.cancellations.lock();
+        latest.push_front((self.next_cancellation.fetch_add(1, SeqCst), id.clone()));
+        latest.truncate(REMEMBERED_CANCELLATIONS);
+        drop(latest);
         self.running
             .lock()
             .get(id)
@@ -58,10 +71,20 @@ impl Session {
         id: &Id,
         mut work: Pin<&mut impl Future<Output = T>>,
     ) -> Option<T> {
-        match futures::poll!(work.as_mut()) {
-            std::task::Poll::Ready(done) => Some(done),
-            std::task::Poll::Pending => self.register(id).unless_cancelled(work).await,
+        let since = self.next_cancellation.load(SeqCst);
+        if let std::task::Poll::Ready(done) = futures::poll!(work.as_mut()) {
+            return Some(done);
         }
+        let registration = self.register(id);
+        if self.was_cancelled(id, since) {
+            return None;
+        }
+        registration.unless_cancelled(work).await
+    }
+
+    fn was_cancelled(&self, id: &Id, since: u64) -> bool {
+        let latest = self.cancellations.lock();
+        (latest.iter()).any(|(number, cancelled)| *number >= since && cancelled == id)
     }
 }
 
