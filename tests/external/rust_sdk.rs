@@ -327,8 +327,9 @@ fn compile(attribute: &str, parameters: &str) -> Outcome {
         "--extern=purvey_sdk={}",
         artifact("libpurvey_sdk-").display()
     ));
-    for library in ["libpurvey_sdk-", "libpurvey_sdk_macros-"] {
-        rustc.arg("-L").arg(artifact(library).parent().unwrap());
+    // Cargo gives each crate a folder of its own.
+    for file in ARTIFACTS.iter() {
+        rustc.arg("-L").arg(file.parent().unwrap());
     }
     // Where `.ci/install-wasm-target` had to build the target, this says where it is.
     let flags = std::env::var("CARGO_TARGET_WASM32_WASIP2_RUSTFLAGS").unwrap_or_default();
