@@ -67,7 +67,7 @@ libfuzzer_sys::fuzz_target!(|sql: &str| {
     let Ok(rewritten) = rewrite(Dialect::Sqlite) else {
         return;
     };
-    let database = database().unwrap();
+    let mut database = database().unwrap();
     let has_read = Arc::new(AtomicBool::new(false));
     let flag = Arc::clone(&has_read);
     let watch = move |context: AuthContext<'_>| {
@@ -83,13 +83,13 @@ libfuzzer_sys::fuzz_target!(|sql: &str| {
     let definitions = rewritten.definitions().join(", ");
     if is_valid && !definitions.is_empty() && !sql.contains(MARK) {
         let statement = format!("WITH RECURSIVE {definitions} {}", rewritten.body());
-        let reply = format!("{:?}", run(&database, &statement));
+        let reply = format!("{:?}", run(&mut database, &statement));
         assert!(!reply.contains(MARK), "{statement}");
     }
 });
 
 fn database() -> rusqlite::Result<Connection> {
-    let database = Connection::open_in_memory()?;
+    let mut database = Connection::open_in_memory()?;
     database.execute_batch(&format!(
         "CREATE TABLE t (id INTEGER PRIMARY KEY, note, owner, secret DEFAULT '{MARK}');
          CREATE INDEX by_note ON t (note);
@@ -101,8 +101,8 @@ fn database() -> rusqlite::Result<Connection> {
     Ok(database)
 }
 
-fn run(database: &Connection, statement: &str) -> Result<Vec<rusqlite::types::Value>, String> {
-    let read = || {
+fn run(database: &mut Connection, statement: &str) -> Result<Vec<rusqlite::types::Value>, String> {
+    let mut read = || {
         database.progress_handler(MAX_INSTRUCTIONS, Some(|| true))?;
         let mut statement = database.prepare(statement)?;
         let width = statement.column_count();

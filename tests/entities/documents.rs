@@ -240,7 +240,7 @@ async fn every_key_has_an_id_that_reads_back() {
     let count = keys.into_iter().map(insert).sum();
 
     let client = project.stdio(&[]);
-    for (entity_type, count) in [("word", 7), ("keyless", 2), ("untyped", count)] {
+    for (entity_type, count) in [("word", 8), ("keyless", 2), ("untyped", count)] {
         assert_all_read_back(&client, entity_type, count).await;
     }
 }
@@ -259,6 +259,6 @@ async fn a_view_is_served_by_the_key_that_it_is_given() {
     );
     let client = project.stdio(&[]);
     assert_all_read_back(&client, "length", 2).await;
-    client.read_error("db://entity/track/1").await;
-    client.server.logged("several rows share this key").await;
+    let error = client.read_error("db://entity/track/1").await;
+    assert_contains(&error.to_string(), "several rows of track have the same id");
 }

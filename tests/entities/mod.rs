@@ -3,8 +3,10 @@
 mod access;
 pub mod differential;
 mod documents;
+pub mod keys;
 mod loading;
 mod named_queries;
+mod owners;
 pub mod pages;
 mod rules;
 mod schema;

@@ -89,26 +89,18 @@ async fn only_an_unrestricted_query_sees_past_the_rules() {
 
 #[tokio::test]
 async fn a_query_is_offered_only_to_those_who_have_its_tables() {
-    let project = shop("types.sale.roles = ['staff']\nqueries.sales.sql = 'SELECT * FROM sale'");
-    let server = project.serve().await;
-    assert!(
-        server
-            .client_as("ada")
-            .tools()
-            .await
-            .contains_key("site_sales")
-    );
-    assert!(
-        !server
-            .client_as("eve")
-            .tools()
-            .await
-            .contains_key("site_sales")
-    );
-    assert_eq!(
-        server.client_as("eve").try_text("db://queries/sales").await,
-        None
-    );
+    for is_unrestricted in [false, true] {
+        let project = shop(&format!(
+            "types.sale.roles = ['staff']
+             queries.sales = {{ sql = 'SELECT * FROM SALE', unrestricted = {is_unrestricted} }}"
+        ));
+        let server = project.serve().await;
+        let (ada, eve) = (server.client_as("ada"), server.client_as("eve"));
+        assert!(ada.tools().await.contains_key("site_sales"));
+        ada.read("db://queries/sales").await;
+        assert!(!eve.tools().await.contains_key("site_sales"));
+        assert_eq!(eve.try_text("db://queries/sales").await, None);
+    }
 }
 
 #[test]

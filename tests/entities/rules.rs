@@ -211,3 +211,76 @@ fn a_rule_that_cannot_hold_stops_the_plugin() {
         assert_contains(&project.run(&["check"]).failure(1), cause);
     }
 }
+
+#[tokio::test]
+async fn a_row_can_follow_one_that_refers_to_it() {
+    let schema = "CREATE TABLE address (id INTEGER PRIMARY KEY);
+        CREATE TABLE customer (id INTEGER PRIMARY KEY, owner TEXT, address_id INT REFERENCES address);
+        INSERT INTO address VALUES (1), (2), (3); INSERT INTO customer VALUES (1, 'ada', 2), (2, 'bob', 1)";
+    let project = |follows: &str| {
+        let rules = format!(
+            "types.customer.view = 'owner = :account'\ntypes.address.follows = [{follows}]"
+        );
+        site(schema, &format!("{EVERY_TABLE}\nsql = true\n{rules}"))
+    };
+    let right = project("'customer.address_id'");
+    assert_eq!(
+        visible(&right.stdio(&["--as", "ada"]), "address").await,
+        json!([2])
+    );
+    let backwards = project("{ column = 'id', table = 'customer' }");
+    assert_contains(
+        &backwards.run(&["check"]).failure(1),
+        "write \"customer.address_id\"",
+    );
+}
+
+#[tokio::test]
+async fn no_error_quotes_a_row_that_a_view_keeps_back() {
+    let project = site(
+        "CREATE TABLE staff (id INTEGER PRIMARY KEY, name TEXT, listed INT);
+         CREATE INDEX by_name ON staff (name); INSERT INTO staff VALUES (1, 'classified', 0);
+         CREATE VIEW directory AS SELECT id, name FROM staff WHERE listed",
+        &format!("{EVERY_TABLE}\nsql = true\nonly = ['directory']"),
+    );
+    let probe = "SELECT * FROM directory WHERE name > 'b' AND json_extract('[]', name)";
+    assert_eq!(rows(&project.stdio(&[]), probe).await, json!([]));
+}
+
+#[tokio::test]
+async fn a_view_that_is_described_still_obeys_its_tables_rules() {
+    let schema = format!("{SHOP} CREATE VIEW revenue AS SELECT sum(s.total) AS amount FROM sale s");
+    let project = site(
+        &schema,
+        &format!("{RULES}\ntypes.revenue = {{ description = 'Sold.', roles = ['staff'] }}"),
+    );
+    let server = project.serve().await;
+    let (ada, sql) = (server.client_as("ada"), "SELECT * FROM revenue");
+    assert_eq!(rows(&ada, sql).await, json!([[22.5]]));
+    assert_contains(
+        &query(&server.client_as("eve"), sql).await.unwrap_err(),
+        "no table revenue",
+    );
+    let mistake = query(&ada, "SELECT total FROM revenue").await.unwrap_err();
+    assert!(mistake.ends_with("Nearest: revenue.amount."), "{mistake}");
+
+    let closed = site(
+        &schema,
+        &format!("{EVERY_TABLE}\nsql = true\nhidden = ['total']\ntypes.revenue = {{}}"),
+    );
+    assert_contains(
+        &closed.run(&["check"]).failure(1),
+        "cannot be read under its tables' rules",
+    );
+}
+
+#[tokio::test]
+async fn using_joins_the_column_that_sqlite_would() {
+    let project = site(
+        "CREATE TABLE a (x INT); CREATE TABLE b (id INT, x INT); CREATE TABLE c (x INT);
+         INSERT INTO a VALUES (1); INSERT INTO b VALUES (1, 2); INSERT INTO c VALUES (1)",
+        &format!("{EVERY_TABLE}\nsql = true\ntypes.c.view = 'x > 0'"),
+    );
+    let sql = "SELECT count(*) FROM a, b JOIN c USING (x) WHERE b.id = 1";
+    assert_eq!(rows(&project.stdio(&[]), sql).await, json!([[1]]));
+}

@@ -136,6 +136,10 @@ async fn a_mistake_says_how_to_mend_it() {
             "SELECT json_extract('{}', name) FROM customer",
             "bad JSON path: 'Ann'",
         ),
+        (
+            "SELECT date_trunc('year', name) FROM customer",
+            "Use strftime(",
+        ),
         ("SELECT 1 FROM customer WHERE", "syntax error"),
         ("SELECT total::int FROM sale", "CAST(value AS type)"),
         ("SELECT 1 WHERE 'a' ILIKE 'A'", "its LIKE ignores the case"),

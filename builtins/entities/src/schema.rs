@@ -2,6 +2,7 @@
 
 use purvey_sdk::{Contents, Error, Result, Value, encode_segment, json};
 use rewriter::Dialect;
+use serde::Serialize;
 use serde_json::Map;
 
 use crate::database::Column;
@@ -13,6 +14,13 @@ use crate::settings;
 /// Past either, types are only named.
 const MAX_DESCRIBED: usize = 100;
 const MAX_BYTES: usize = 40_000;
+
+#[derive(Serialize)]
+struct Described<'a> {
+    r#type: &'static str,
+    id: &'a str,
+    attributes: Value,
+}
 
 /// The types that the caller may see, as resources of type `entity_type`. `wanted` is a list of
 /// names and patterns; without it, all are wanted.
@@ -50,7 +58,8 @@ pub fn query_usage(site: &Site) -> String {
     };
     format!(
         "Runs one SELECT in {engine}'s SQL, with joins, aggregates, windows and WITH, and gives \
-         at most {} rows. Read {} first for the tables and columns.",
+         at most {} rows. Tables hold the rows that your account may see. Read {} first for the \
+         tables and columns, whose `sql_table` and `sql_columns` give any other spellings.",
         site.settings.max_rows,
         site.uri("schema")
     )
@@ -90,15 +99,19 @@ fn select<'a>(visible: &Visible<'a>, wanted: Option<&str>) -> Result<Vec<(&'a st
 fn describe_all<'a>(
     visible: &Visible<'a>,
     types: &[(&'a str, &'a Entry)],
-) -> Result<Option<Vec<Value>>> {
+) -> Result<Option<Vec<Described<'a>>>> {
     if types.len() > MAX_DESCRIBED {
         return Ok(None);
     }
+    (visible.site.database).prefetch(types.iter().map(|(_, entry)| &entry.relation))?;
     let (mut described, mut bytes) = (Vec::new(), 0);
     for (name, entry) in types {
-        let attributes = describe(visible, name, entry)?;
-        let resource = json!({ "type": "entity_type", "id": name, "attributes": attributes });
-        bytes += resource.to_string().len();
+        let resource = Described {
+            r#type: "entity_type",
+            id: name,
+            attributes: describe(visible, name, entry)?,
+        };
+        bytes += serde_json::to_string(&resource)?.len();
         if bytes > MAX_BYTES && types.len() > 1 {
             return Ok(None);
         }
@@ -137,9 +150,15 @@ fn describe<'a>(visible: &Visible<'a>, name: &'a str, entry: &'a Entry) -> Resul
     {
         (served.columns).retain(|column| view.columns.iter().any(|it| it.name == column.name));
     }
-    let entity_type = EntityType::new(served)?;
-    let served = &entity_type.served;
+    let mut entity_type = EntityType::new(served)?;
     let has_entities = !entity_type.key.is_empty();
+    if !has_entities {
+        // Only queries read it, so JSON:API has no say in its names.
+        for field in &mut entity_type.fields {
+            field.name.clone_from(&field.column.name);
+        }
+    }
+    let served = &entity_type.served;
     if !has_entities && !site.settings.sql {
         return Ok(json!({ "unavailable": entity_type.lack_of_key() }));
     }
@@ -168,10 +187,12 @@ fn describe<'a>(visible: &Visible<'a>, name: &'a str, entry: &'a Entry) -> Resul
         .flatten()
         .map(String::as_str)
         .collect();
-    // What to write in SQL, where that is not the name itself.
-    let in_sql = |name: &str, spelling: String| {
-        (site.settings.sql && spelling != name).then_some(Value::from(spelling))
+    // The real name, if the type or field has another. For SQL, also if it needs quotes.
+    let real = |shown: &str, real: &str, spelling: String| {
+        (shown != real || site.settings.sql && shown != spelling).then_some(Value::from(spelling))
     };
+    let table = served.relation.spelling(served.dialect);
+    let table = real(name, &served.relation.short_name(), table).filter(|_| site.settings.sql);
     let optional = [
         ("description", descriptions.join(" ").into()),
         (
@@ -182,13 +203,10 @@ fn describe<'a>(visible: &Visible<'a>, name: &'a str, entry: &'a Entry) -> Resul
             "values",
             by_field(&|_, it| (!it.values.is_empty()).then(|| it.values.clone().into())),
         ),
-        (
-            "sql_table",
-            in_sql(name, served.relation.spelling(served.dialect)).into(),
-        ),
+        ("sql_table", table.into()),
         (
             "sql_columns",
-            by_field(&|field, it| in_sql(field, served.dialect.spell(&it.name))),
+            by_field(&|field, it| real(field, &it.name, served.dialect.spell(&it.name))),
         ),
     ];
     for (member, value) in optional {

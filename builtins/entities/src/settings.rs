@@ -43,7 +43,7 @@ pub struct TypeSettings {
     pub columns: Option<Vec<String>>,
 }
 
-/// A column that refers to the row with which its own is visible.
+/// A reference between a row and the one with which it is visible.
 #[derive(Deserialize, PartialEq, Eq)]
 #[serde(
     untagged,
@@ -51,12 +51,10 @@ pub struct TypeSettings {
     expecting = "a column, or { column = …, table = … }"
 )]
 pub enum Follow {
+    /// One of its own columns, or `TABLE.COLUMN` for one that refers to it.
     ForeignKey(String),
     /// For a database that does not declare the foreign key.
-    PrimaryKeyOf {
-        column: String,
-        table: String,
-    },
+    PrimaryKeyOf { column: String, table: String },
 }
 
 #[derive(Deserialize)]
@@ -161,6 +159,10 @@ impl Settings {
 
     pub fn hides(&self, column: &str) -> bool {
         self.hidden.iter().any(|pattern| matches(pattern, column))
+    }
+
+    pub fn answers_queries(&self) -> bool {
+        self.sql || !self.queries.is_empty()
     }
 
     pub fn has_rules(&self) -> bool {

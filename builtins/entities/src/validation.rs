@@ -2,9 +2,10 @@
 
 use purvey_sdk::{Error, Result};
 
-use crate::database::Relation;
+use crate::database::{Relation, RelationKind};
 use crate::entities::EntityType;
 use crate::names;
+use crate::query::Visible;
 use crate::rules::{self, Rows, Served, Site};
 use crate::settings::misconfigured;
 
@@ -18,6 +19,8 @@ pub fn check(site: &Site) -> Result<()> {
     for pattern in settings.only.iter().flatten() {
         check_only(&trial, pattern)?;
     }
+    check_named_views(&trial)?;
+    check_other_schemas(&trial)?;
     if settings.max_rows == 0 {
         return Err(misconfigured("max_rows", "it must be at least 1"));
     }
@@ -40,8 +43,7 @@ fn check_type(trial: &Site, served: Served) -> Result<()> {
     }
     let entity_type = EntityType::new(served)?;
     let served = &entity_type.served;
-    let is_queried = trial.settings.sql || !trial.settings.queries.is_empty();
-    if entity_type.key.is_empty() && !is_queried {
+    if entity_type.key.is_empty() && !trial.settings.answers_queries() {
         return Err(served.misconfigured("key", entity_type.lack_of_key()));
     }
     rules::check_rules_are_restated(trial, served)?;
@@ -83,4 +85,38 @@ fn check_only(trial: &Site, pattern: &str) -> Result<()> {
         }
     };
     Err(misconfigured("only", problem))
+}
+
+/// A view that the settings name must exist for someone.
+fn check_named_views(trial: &Site) -> Result<()> {
+    let (settings, visible) = (&trial.settings, Visible::new(trial));
+    for (name, entry) in trial.entries()?.filter(|(_, entry)| entry.is_plain_view) {
+        let mut only = settings.only.iter().flatten();
+        if (settings.types.contains_key(name)
+            || only.any(|it| rules::names_exactly(it, &entry.relation)))
+            && visible.table(name, entry)?.is_none()
+        {
+            let obstacle = visible.last_obstacle.borrow();
+            let problem = format!(
+                "this view cannot be read under its tables' rules ({obstacle}); serve what it \
+                 needs, or give it a `view` of its own"
+            );
+            return Err(misconfigured(format_args!("types.{name}"), problem));
+        }
+    }
+    Ok(())
+}
+
+/// An empty schema would look like an empty database.
+fn check_other_schemas(trial: &Site) -> Result<()> {
+    let is_unserved = trial.entries()?.next().is_none() && !trial.settings.require_canonical_url;
+    let mut relations = trial.relations()?.iter();
+    match relations.find(|it| it.kind == RelationKind::Table && !it.is_on_path) {
+        Some(Relation { schema, .. }) if is_unserved && trial.settings.only.is_none() => {
+            let problem =
+                format!("the search path has no tables; to serve a schema, write [\"{schema}.*\"]");
+            Err(misconfigured("only", problem))
+        }
+        _ => Ok(()),
+    }
 }

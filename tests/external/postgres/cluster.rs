@@ -13,7 +13,7 @@ use crate::support::database::Granted;
 pub const PASSWORD: &str = "hunter2";
 
 /// The server refuses to run as root, so root runs it as `nobody`.
-const NOBODY: u32 = 65534;
+pub const NOBODY: u32 = 65534;
 
 pub struct Cluster {
     folder: TempDir,
@@ -24,14 +24,7 @@ pub struct Cluster {
 impl Cluster {
     /// Starts a server and runs `setup` as its superuser, `postgres`.
     pub fn start(setup: &str) -> Self {
-        let cluster = Self {
-            folder: TempDir::new().unwrap(),
-            programs: programs(),
-            port: free_port(),
-        };
-        if is_root() {
-            std::os::unix::fs::chown(cluster.folder(), Some(NOBODY), Some(NOBODY)).unwrap();
-        }
+        let cluster = Self::empty();
         fs::write(cluster.folder().join("password"), PASSWORD).unwrap();
         cluster.run(
             cluster.programs.join("initdb"),
@@ -56,6 +49,36 @@ impl Cluster {
         fs::write(cluster.folder().join("data/postgresql.conf"), settings).unwrap();
         cluster.control("start");
         cluster.sql(setup);
+        cluster
+    }
+
+    /// Starts a streaming replica of this server.
+    pub fn standby(&self) -> Self {
+        let standby = Self::empty();
+        let (host, port) = (self.folder().to_str().unwrap(), self.port.to_string());
+        let arguments = [
+            "-R", "-N", "-c", "fast", "-D", "data", "-U", "postgres", "-h", host, "-p", &port,
+        ];
+        standby.run(self.programs.join("pg_basebackup"), arguments);
+        let settings = format!(
+            "port = {}\nlisten_addresses = '127.0.0.1'\nunix_socket_directories = '{}'\n",
+            standby.port,
+            standby.folder().display(),
+        );
+        fs::write(standby.folder().join("data/postgresql.conf"), settings).unwrap();
+        standby.control("start");
+        standby
+    }
+
+    fn empty() -> Self {
+        let cluster = Self {
+            folder: TempDir::new().unwrap(),
+            programs: programs(),
+            port: free_port(),
+        };
+        if is_root() {
+            std::os::unix::fs::chown(cluster.folder(), Some(NOBODY), Some(NOBODY)).unwrap();
+        }
         cluster
     }
 
@@ -96,6 +119,17 @@ impl Cluster {
         let arguments =
             format!("x509 -in server.crt -signkey server.key -days {days} -out server.crt");
         self.run("openssl", arguments.split(' '));
+        self.control("restart");
+    }
+
+    /// Restarts with a certificate that has no extensions, as PostgreSQL's manual makes them.
+    pub fn sign_version_1_certificate(&self) {
+        for arguments in [
+            "req -new -key server.key -subj /CN=server -out server.csr",
+            "x509 -req -in server.csr -CA authority.crt -CAkey authority.key -out server.crt",
+        ] {
+            self.run("openssl", arguments.split(' '));
+        }
         self.control("restart");
     }
 
@@ -145,7 +179,7 @@ impl Drop for Cluster {
     }
 }
 
-fn is_root() -> bool {
+pub fn is_root() -> bool {
     rustix::process::geteuid().is_root()
 }
 

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::cluster::{Cluster, PASSWORD};
-use crate::entities::{EVERY_TABLE, assert_all_read_back, config, document, ids};
+use crate::entities::{EVERY_TABLE, assert_all_read_back, config, document, ids, keys};
 use crate::support::{Project, Rpc, assert_contains, eventually};
 
 #[tokio::test]
@@ -56,11 +56,10 @@ async fn postgres_types_and_keys_are_served() {
         .await,
         ["1"]
     );
-    assert!(
-        ids(&client, "db://entity/sample?filter=feeling:cross")
-            .await
-            .is_empty()
-    );
+    let misfit = client
+        .read_error("db://entity/sample?filter=feeling:cross")
+        .await;
+    assert_contains(&misfit.to_string(), "must fit its field: feeling is mood");
     for uri in [
         "Person/1",
         "sample/x",
@@ -278,4 +277,50 @@ async fn a_child_cannot_drop_its_parents_rules_unsaid() {
         ids(&child_alone.stdio(&[]), "db://entity/middle").await,
         ["1"]
     );
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn no_postgres_value_is_lost() {
+    let (script, settings, types) = keys::tables(&[
+        (
+            "text",
+            &["NULL", "''", "'null'", "'~null'", "'a,b/c'", "'é'", "'1'"],
+        ),
+        ("bigint", &["NULL", "-1", "0", "9007199254740993"]),
+        (
+            "numeric",
+            &["'NaN'", "0.10", "12345678901234567890.5", "-3"],
+        ),
+        (
+            "float8",
+            &[
+                "'NaN'",
+                "'-Infinity'",
+                "1e300",
+                "0.30000000000000004",
+                "4611686018427387904",
+            ],
+        ),
+        ("real", &["NULL", "0.1", "3e38", "'Infinity'"]),
+        ("boolean", &["NULL", "true", "false"]),
+        ("bytea", &["NULL", "''", r"'\x00ff'", "'123'"]),
+        (
+            "timestamptz",
+            &[
+                "'infinity'",
+                "'2024-02-29 23:59:59.123456+05'",
+                "'0044-03-15 BC'",
+            ],
+        ),
+        ("interval", &["'1 mon -2 days'", "'0.5 s'", "NULL"]),
+        ("inet", &["'192.0.2.0/24'", "'2001:db8::1'", "NULL"]),
+        ("char(3)", &["'a'", "'abc'", "''"]),
+    ]);
+    let cluster = Cluster::start(&script);
+    let project = Project::new(&config(&cluster.url("postgres"), &settings));
+    let client = project.stdio(&[]);
+    for (name, count) in types {
+        keys::assert_nothing_is_lost(&client, &name, count).await;
+    }
 }

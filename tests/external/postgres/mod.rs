@@ -2,5 +2,6 @@
 
 mod capability;
 pub mod cluster;
+mod deployments;
 mod entities;
 mod sql;

@@ -268,3 +268,83 @@ async fn max_age_keeps_only_answers_whose_changes_have_tags() {
     cluster.sql("NOTIFY purvey, 'open_list'");
     crate::support::eventually("the count changes", async || count("open").await == 1).await;
 }
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn names_and_keys_mean_what_they_do_to_postgres() {
+    let cluster = Cluster::start(
+        "CREATE TABLE a AS SELECT 1 AS id, 1 AS x, 0 AS b; CREATE TABLE b AS SELECT 1 AS id, 2 AS y;
+         CREATE TABLE c AS SELECT 1 AS id, 2 AS x;
+         CREATE SCHEMA other; CREATE TABLE other.c AS SELECT 7 AS id;
+         CREATE TABLE parent (id int PRIMARY KEY, n int); CREATE TABLE child () INHERITS (parent);
+         INSERT INTO parent VALUES (1, 10); INSERT INTO child VALUES (1, 20)",
+    );
+    let settings = format!("{EVERY_TABLE}\nsql = true\nonly = ['*.*']\ntypes.b.view = 'y > 0'");
+    let project = Project::new(&config(&cluster.url("postgres"), &settings));
+    let client = project.stdio(&[]);
+    for (sql, expected) in [
+        (
+            "SELECT id, sum(n) FROM parent GROUP BY id",
+            json!([[1, 30]]),
+        ),
+        (
+            "SELECT count(*) FROM a, b JOIN c ON x = y WHERE a.id = 1",
+            json!([[1]]),
+        ),
+        (
+            "SELECT (SELECT public.c.id FROM other.c) FROM public.c",
+            json!([[1]]),
+        ),
+        (
+            "SELECT top.j FROM a, (SELECT to_jsonb(b) j FROM b) top",
+            json!([[{ "id": 1, "y": 2 }]]),
+        ),
+        (
+            "SELECT s.u FROM (SELECT u FROM unnest(ARRAY[3]) u) s",
+            json!([[3]]),
+        ),
+        (
+            "SELECT to_tsvector('cats') @@ q FROM to_tsquery('cats') q",
+            json!([[true]]),
+        ),
+    ] {
+        assert_eq!(rows(&client, sql).await, expected, "{sql}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn no_view_gets_around_a_rule() {
+    let cluster = Cluster::start(
+        "CREATE TABLE staff (id int PRIMARY KEY, name text, listed bool);
+         INSERT INTO staff VALUES (1, '1', true), (2, 'classified', false);
+         CREATE VIEW directory AS SELECT id, name FROM staff WHERE id IN (SELECT id FROM staff WHERE listed);
+         CREATE EXTENSION tablefunc;
+         CREATE VIEW crossed AS SELECT * FROM crosstab('SELECT name, 1, id FROM staff') t (name text, id int);
+         CREATE VIEW words AS SELECT word FROM ts_stat('SELECT to_tsvector(name) FROM staff');
+         CREATE VIEW tables AS SELECT relname FROM pg_class;
+         CREATE TABLE whole (id int) PARTITION BY LIST (id); CREATE TABLE part PARTITION OF whole DEFAULT;
+         CREATE VIEW of_whole AS TABLE whole; CREATE VIEW of_part AS TABLE part",
+    );
+    let project = |settings: &str| {
+        let settings =
+            format!("{EVERY_TABLE}\nsql = true\ndenied_entity_types = ['staff']\n{settings}");
+        Project::new(&config(&cluster.url("postgres"), &settings))
+    };
+    let served = project("types.directory.key = ['id']");
+    let client = served.stdio(&[]);
+    assert_eq!(
+        ids(&client, "db://schema").await,
+        ["directory", "of_whole", "whole"]
+    );
+    let probe = "SELECT * FROM directory WHERE id = 2 AND name::int = 1";
+    assert_eq!(rows(&client, probe).await, json!([]));
+
+    for (ruled, view) in [("whole", "of_part"), ("part", "of_whole")] {
+        let settings = format!("types.{ruled}.view = 'id = 1'\ntypes.{view}.key = ['id']");
+        assert_contains(
+            &project(&settings).run(&["check"]).failure(1),
+            &format!("it shows rows of {ruled}"),
+        );
+    }
+}

@@ -34,6 +34,7 @@ const POSTGRES: &str = "
     ascii bit_length btrim char_length character_length chr convert_from convert_to decode encode
     initcap left lpad md5 normalize quote_ident quote_literal regexp_count regexp_instr regexp_like
     regexp_match regexp_replace regexp_split_to_array regexp_substr repeat reverse right rpad sha256
+    like_escape similar_to_escape
     split_part starts_with string_to_array strpos to_char to_hex to_number translate
     age clock_timestamp date_bin date_part date_trunc isfinite justify_days justify_hours
     justify_interval localtime localtimestamp make_date make_interval make_time make_timestamp

@@ -1,5 +1,7 @@
 //! Helps the author of a statement to mend a name.
 
+use crate::Dialect;
+
 const SUGGESTIONS: usize = 6;
 
 /// The candidates that are most like `name`, best first. What comes before a dot does not count.
@@ -42,4 +44,23 @@ pub fn missing_column(message: &str) -> Option<&str> {
                 .0,
         ),
     }
+}
+
+/// What to write for a function of another engine's.
+pub fn equivalent(function: &str, dialect: Dialect) -> Option<&'static str> {
+    Some(match (function, dialect) {
+        ("ifnull" | "isnull" | "nvl", _) => "coalesce(a, b)",
+        ("curdate" | "getdate" | "now" | "sysdate", _) => "current_date or current_timestamp",
+        ("group_concat" | "listagg", _) => "string_agg(x, ', ')",
+        ("date_format" | "strftime", Dialect::Postgres) => "to_char(x, 'YYYY-MM')",
+        ("day" | "month" | "year", Dialect::Postgres) => "extract(year FROM x)",
+        ("datediff" | "julianday", Dialect::Postgres) => "a::date - b::date",
+        ("median", Dialect::Postgres) => "percentile_cont(0.5) WITHIN GROUP (ORDER BY x)",
+        ("date_format" | "date_part" | "date_trunc" | "day" | "month" | "to_char" | "year", _) => {
+            "strftime('%Y-%m', x)"
+        }
+        ("datediff", _) => "julianday(a) - julianday(b)",
+        ("greatest" | "least", _) => "max(a, b) or min(a, b)",
+        _ => return None,
+    })
 }

@@ -16,8 +16,8 @@ use crate::{Column, Dialect, Family};
 pub struct Condition<'a> {
     pub test: Test<'a>,
     pub relations: Range<usize>,
-    /// How many of the frame's relations its names can refer to.
-    pub in_scope: usize,
+    /// The relations that its names can refer to.
+    pub in_scope: Range<usize>,
 }
 
 pub enum Test<'a> {
@@ -84,7 +84,7 @@ impl<'a> Narrowing<'a> {
     fn conjunct(&mut self, expression: &Expr, condition: &Condition<'_>) -> Option<()> {
         let place = |expression: &Expr| {
             scope::place(self.frame, expression, self.dialect)
-                .filter(|place| place.relation < condition.in_scope)
+                .filter(|place| condition.in_scope.contains(&place.relation))
         };
         let (place, strength, test) = match expression {
             Expr::BinaryOp { left, op, right } => {

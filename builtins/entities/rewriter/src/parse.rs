@@ -19,7 +19,8 @@ const MAX_OPERATORS: usize = 2000;
 const MAX_NESTING: usize = 50;
 
 pub const TOO_DEEP: &str = "the statement is nested too deeply; simplify it, or use IN for a list";
-const ONLY_QUERIES: &str = "the database is read-only: send one SELECT, which may start with WITH";
+const ONLY_QUERIES: &str =
+    "only a SELECT can run, which may start with WITH: the database is read-only";
 
 pub struct Parsed {
     pub query: Box<Query>,
@@ -100,7 +101,16 @@ fn after<T>(
         // The parser takes the number 0x1F for the blob X'1F'.
         if matches!(token.token, Token::HexStringLiteral(_)) && text[bytes.clone()].starts_with('0')
         {
-            token.token = Token::Number(text[bytes].to_owned(), false);
+            token.token = Token::Number(text[bytes.clone()].to_owned(), false);
+        }
+        // Other engines' keywords, which people use as names.
+        if let Token::Word(word) = &mut token.token
+            && matches!(word.keyword, Keyword::SAMPLE | Keyword::TOP)
+            && !text[bytes.end..]
+                .trim_start()
+                .starts_with(|c: char| c.is_ascii_digit())
+        {
+            word.keyword = Keyword::NoKeyword;
         }
         token
     };

@@ -18,6 +18,8 @@ pub struct Reference {
     pub is_whole: bool,
     /// Whether it is in a subquery, which may run many times.
     pub is_nested: bool,
+    /// Whether it is in a view, where the statement cannot name it.
+    pub is_in_view: bool,
     /// Conditions that cannot fail, and that every row which matters to the statement meets.
     pub filters: Vec<String>,
 }

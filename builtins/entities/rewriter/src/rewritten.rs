@@ -78,10 +78,14 @@ impl Rewritten {
             return message;
         };
         let spell = |name: &str| self.dialect.spell(name);
-        let columns = self.references.iter().flat_map(|reference| {
-            let columns = reference.table.columns.iter();
-            columns.map(|column| format!("{}.{}", spell(&reference.alias), spell(&column.name)))
-        });
+        let columns = self
+            .references
+            .iter()
+            .filter(|it| !it.is_in_view)
+            .flat_map(|reference| {
+                let columns = reference.table.columns.iter();
+                columns.map(|column| format!("{}.{}", spell(&reference.alias), spell(&column.name)))
+            });
         let hint = hints::unknown("column", missing, columns);
         match message.contains("string literal") {
             true => format!("{hint} Text goes in single quotes."),

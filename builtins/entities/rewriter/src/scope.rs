@@ -39,7 +39,7 @@ pub fn place(frame: &Frame, expression: &Expr, dialect: Dialect) -> Option<Place
     let path: &[Ident] = match expression {
         Expr::Nested(inner) => return place(frame, inner, dialect),
         Expr::Identifier(name) => std::slice::from_ref(name),
-        Expr::CompoundIdentifier(path) => path,
+        Expr::CompoundIdentifier(path) if path.len() == 2 => path,
         _ => return None,
     };
     let (column, qualifiers) = path.split_last()?;

@@ -54,18 +54,36 @@ impl Database {
     }
 
     pub fn table(&self, relation: &Relation) -> Result<Rc<Table>> {
-        if let Some(table) = self.tables.borrow().get(&relation.id) {
-            return Ok(Rc::clone(table));
-        }
-        let statement = match self.dialect {
-            Dialect::Sqlite => include_str!("sqlite_table.sql"),
-            Dialect::Postgres => include_str!("postgres_table.sql"),
+        self.prefetch([relation])?;
+        let table = self.tables.borrow().get(&relation.id).cloned();
+        table.context(format_args!("{} has just been dropped", relation.name))
+    }
+
+    /// Describes tables that will be needed. PostgreSQL is asked about all of them at once.
+    pub fn prefetch<'a>(&self, relations: impl IntoIterator<Item = &'a Relation>) -> Result<()> {
+        let ids = relations.into_iter().map(|relation| &*relation.id);
+        let ids: Vec<_> = ids
+            .filter(|id| !self.tables.borrow().contains_key(*id))
+            .collect();
+        let (statement, batches) = match self.dialect {
+            _ if ids.is_empty() => return Ok(()),
+            Dialect::Sqlite => (
+                include_str!("sqlite_table.sql"),
+                ids.into_iter().map(str::to_owned).collect(),
+            ),
+            Dialect::Postgres => (
+                include_str!("postgres_table.sql"),
+                vec![format!("{{{}}}", ids.join(","))],
+            ),
         };
-        let table = self.json(statement, &[relation.id.as_str().into()])?.pop();
-        let table =
-            Rc::new(table.context(format_args!("{} has just been dropped", relation.name))?);
-        (self.tables.borrow_mut()).insert(relation.id.clone(), Rc::clone(&table));
-        Ok(table)
+        for batch in batches {
+            for table in self.json::<Table>(statement, &[batch.into()])? {
+                self.tables
+                    .borrow_mut()
+                    .insert(table.id.clone(), Rc::new(table));
+            }
+        }
+        Ok(())
     }
 
     /// None if it is no view, or one that the database cannot read.
@@ -118,14 +136,6 @@ impl Database {
         Ok(sql::query(&self.name, statement, parameters)?.rows)
     }
 
-    /// Like `query`, but a parameter that its column's type cannot hold just matches no row.
-    pub fn search(&self, statement: &str, parameters: &[Value]) -> Result<Rows> {
-        match self.query(statement, parameters) {
-            Err(error) if error.to_string().starts_with(INVALID_VALUE) => Ok(Vec::new()),
-            result => result,
-        }
-    }
-
     fn json<T: DeserializeOwned>(&self, statement: &str, parameters: &[Value]) -> Result<Vec<T>> {
         let values = self.query(statement, parameters)?.into_iter().flatten();
         let parsed = values.filter_map(|value| match value {
@@ -139,4 +149,13 @@ impl Database {
 /// Whether an error says nothing about the statement.
 pub fn is_outage(error: &Error) -> bool {
     error.to_string().starts_with("the database is unavailable")
+}
+
+/// Whether a value in the statement does not fit the type that its place needs.
+pub fn is_invalid_value(error: &Error) -> bool {
+    error.to_string().starts_with(INVALID_VALUE)
+}
+
+pub fn is_too_large(error: &Error) -> bool {
+    error.to_string().starts_with("the result is larger than")
 }

@@ -1,13 +1,4 @@
-WITH RECURSIVE
--- Many schemas declare a partitioned table's foreign keys on its partitions.
-parts (id) AS (
-  SELECT $1::oid
-  UNION
-  SELECT inhrelid
-  FROM pg_inherits JOIN parts ON inhparent = id JOIN pg_class ON oid = inhrelid
-  WHERE relispartition
-),
-keys AS NOT MATERIALIZED (
+WITH keys AS NOT MATERIALIZED (
   SELECT
     k.conrelid, k.confrelid, k.contype, k.conname,
     ARRAY(
@@ -23,6 +14,8 @@ keys AS NOT MATERIALIZED (
   FROM pg_constraint AS k
 )
 SELECT json_build_object(
+  'id', t.oid::text,
+  'has_unique_key', t.relkind = 'p' OR NOT t.relhassubclass,
   'comment', obj_description(t.oid, 'pg_class'),
   'has_rowid', false,
   'ancestors', ARRAY(
@@ -90,10 +83,18 @@ SELECT json_build_object(
       coalesce((SELECT columns FROM keys WHERE conrelid = f.confrelid AND contype = 'p'), '{}')
     )
     FROM keys AS f
-    WHERE f.conrelid = ANY (ARRAY(SELECT id FROM parts)) AND f.contype = 'f'
+    -- Many schemas declare a partitioned table's foreign keys on its partitions.
+    WHERE f.contype = 'f' AND f.conrelid = ANY (ARRAY(
+      WITH RECURSIVE parts (id) AS (
+        SELECT t.oid
+        UNION
+        SELECT inhrelid FROM pg_inherits JOIN parts ON inhparent = id WHERE t.relkind = 'p'
+      )
+      TABLE parts
+    ))
     GROUP BY f.columns, f.confrelid, f.target_columns
     ORDER BY min(f.conname::text COLLATE "C")
   )
 )
 FROM pg_class AS t
-WHERE t.oid = $1::oid
+WHERE t.oid = ANY ($1::oid[])

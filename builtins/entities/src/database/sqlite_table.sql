@@ -1,5 +1,7 @@
 -- json() keeps a subquery's result from being nested as a string.
 SELECT json_object(
+  'id', lower(t.name),
+  'has_unique_key', json('true'),
   'has_rowid', json(iif(t.type = 'view' OR t.wr, 'false', 'true')),
   'ancestors', json_array(),
   'has_children', json('false'),
@@ -8,10 +10,11 @@ SELECT json_object(
     SELECT json_group_array(json(json_object(
       'name', c.name,
       'sql_type', c.type,
+      -- Only a column with text affinity never holds a number.
       'kind', CASE
-        WHEN c.type LIKE '%blob%' THEN 'binary'
-        WHEN c.type = '' OR c.type LIKE 'any' THEN 'untyped'
-        ELSE 'plain'
+        WHEN c.type LIKE '%int%' THEN 'untyped'
+        WHEN c.type LIKE '%char%' OR c.type LIKE '%clob%' OR c.type LIKE '%text%' THEN 'plain'
+        ELSE 'untyped'
       END,
       -- A view's columns and virtual ones are computed as they are read, which may fail.
       'family', iif(t.type = 'table' AND c.hidden <> 2, 'any', 'opaque'),
@@ -20,7 +23,12 @@ SELECT json_object(
         WHEN t.type = 'table' AND c.hidden <> 2 AND (c.type LIKE '%int%' OR s.sql NOT LIKE '%collate%')
           THEN 'binary'
       END,
-      'nullable', json(iif(c."notnull" OR c.pk, 'false', 'true'))
+      -- A primary key may hold NULL, unless it is the row id, which has no index.
+      'nullable', json(iif(
+        c."notnull" OR c.pk AND 'pk' NOT IN (SELECT origin FROM pragma_index_list(t.name)),
+        'false',
+        'true'
+      ))
     )) ORDER BY c.cid)
     FROM pragma_table_xinfo(t.name) AS c
     -- The control columns of a virtual table.

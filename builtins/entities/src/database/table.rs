@@ -1,6 +1,5 @@
 //! What the database says of one table or view.
 
-use purvey_sdk::sql::Value;
 use rewriter::Family;
 use serde::Deserialize;
 
@@ -8,9 +7,12 @@ use super::RelationId;
 
 #[derive(Deserialize)]
 pub struct Table {
+    pub id: RelationId,
     pub comment: Option<String>,
     pub columns: Vec<Column>,
     pub primary_key: Vec<String>,
+    /// Not if it has child tables, whose rows may repeat its keys.
+    pub has_unique_key: bool,
     pub foreign_keys: Vec<ForeignKey>,
     /// Whether SQLite's `rowid` can stand in for a key.
     pub has_rowid: bool,
@@ -42,8 +44,9 @@ pub struct Column {
 pub enum Kind {
     /// The database converts text to the column's type when it compares them.
     Plain,
-    /// A SQLite column that converts nothing.
+    /// A SQLite column that may hold numbers, and may not convert text to them.
     Untyped,
+    /// PostgreSQL's `bytea`.
     Binary,
     /// A PostgreSQL date or time, best read in its JSON form.
     Time,
@@ -66,7 +69,7 @@ pub struct View {
     pub definition: Option<String>,
     /// Through other views too.
     pub reads: Vec<RelationId>,
-    /// Whether it calls a function of the database's own, which may read any table.
+    /// Whether it calls a function that may read any table.
     pub may_read_more: bool,
 }
 
@@ -85,27 +88,6 @@ impl ForeignKey {
         match columns {
             [] => &self.target_primary_key,
             _ => columns,
-        }
-    }
-}
-
-impl Kind {
-    /// The value to compare a column of this kind with, given a client's text.
-    pub fn parse(self, text: &str) -> Value {
-        let integer = || text.parse::<i64>().ok().filter(|n| n.to_string() == text);
-        let real = || {
-            text.parse::<f64>()
-                .ok()
-                .filter(|n| n.is_finite() && n.to_string() == text)
-        };
-        let number = || {
-            integer()
-                .map(Value::Integer)
-                .or_else(|| real().map(Value::Real))
-        };
-        match self {
-            Self::Untyped => number().unwrap_or_else(|| text.into()),
-            _ => text.into(),
         }
     }
 }

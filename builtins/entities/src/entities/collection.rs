@@ -1,27 +1,27 @@
 //! One page of a type's entities.
 
 use purvey_sdk::sql::Value;
-use purvey_sdk::{Cache, Contents, Error, Request, Result, encode_segment};
+use purvey_sdk::{Cache, Contents, Error, Request, Result, encode_segment, json};
 use rewriter::Family;
 
 use super::document::{Document, Renderer};
 use super::entity_type::EntityType;
-use super::id;
+use super::filter;
+use super::id::{self, Part};
 use super::select::{Columns, Row, Select, Sort};
-use crate::database::{Column, Kind};
+use crate::database::{Column, Kind, is_invalid_value, is_too_large};
 use crate::rules::Site;
 
 pub const USAGE: &str = "A page of one type's entities, in the order of their ids or of \
     `sort=FIELD,-FIELD`. Each `filter=FIELD:VALUE` keeps those whose field equals the value, and \
     `fields=FIELD,FIELD` shows only those. `limit` is from 1 to 200 (25 by default), and \
-    `links.next` gives the next page. Binary fields are left out.";
+    `links.next` gives the next page. Large binary values are left out.";
 
 const DEFAULT_LIMIT: usize = 25;
 const MAX_LIMIT: usize = 200;
 const MAX_TERMS: usize = 16;
 
-/// Stands for NULL in `after`. No part of an id is written so.
-const NULL: &str = "~null";
+const ONLY_EQUALITY: &str = "A filter compares the whole value, as a page shows it, for equality.";
 
 pub fn page(site: &Site, entity_type: &EntityType, request: &Request) -> Result<Contents> {
     let limit = request.parse_optional("limit")?.unwrap_or(DEFAULT_LIMIT);
@@ -33,8 +33,36 @@ pub fn page(site: &Site, entity_type: &EntityType, request: &Request) -> Result<
     let fields = fields(entity_type, &renderer, request)?;
     let order = order(entity_type, request)?;
 
-    let mut rows =
-        select(entity_type, &order, request)?.rows(site, Columns::AllButBinary, limit + 1)?;
+    let select = select(entity_type, &order, request)?;
+    let after = request.variable("after").map(|after| {
+        let place = id::decode(after, select.kinds());
+        let place = place.filter(|place| entity_type.can_have(entity_type.key_in(place)));
+        place.ok_or_else(|| misfit(entity_type, request))
+    });
+    let fetched = fetch(
+        site,
+        &select,
+        order.is_empty(),
+        after.transpose()?.as_deref(),
+        limit,
+    );
+    let (mut rows, limit) = fetched.map_err(|error| match is_invalid_value(&error) {
+        true if request
+            .variables()
+            .any(|(name, _)| matches!(name, "filter" | "after")) =>
+        {
+            misfit(entity_type, request)
+        }
+        _ => error,
+    })?;
+    let position = |row: &Row| id::encode(row.place.iter().zip(select.kinds()));
+    // The next page would start after both.
+    if rows
+        .array_windows()
+        .any(|[a, b]| position(a) == position(b))
+    {
+        return Err(entity_type.repeated_key());
+    }
     let has_more = rows.len() > limit;
     rows.truncate(limit);
     let mut resources = Vec::new();
@@ -48,19 +76,92 @@ pub fn page(site: &Site, entity_type: &EntityType, request: &Request) -> Result<
 
     let uri = |after: Option<&str>| uri(site, entity_type, request, after);
     let last = rows.last().filter(|_| has_more);
-    let next = last.map(|row| uri(Some(&position(entity_type, &order, row))));
+    let next = last.map(|row| uri(Some(&position(row))));
     let served = &entity_type.served;
-    let tags = rows.iter().map(|row| entity_type.tag(&row.key));
+    let tags = rows
+        .iter()
+        .map(|row| entity_type.tag(entity_type.key_in(&row.place)));
     let cache = tags.fold(site.cache(!served.has_row_rule()), Cache::tag);
-    let document = Document::new(uri(request.variable("after")), Some(resources));
+    let mut document = Document::new(uri(request.variable("after")), Some(resources));
+    if rows.is_empty() && request.variable("filter").is_some() {
+        document =
+            document.with_meta(json!({ "note": format!("Nothing matches. {ONLY_EQUALITY}") }));
+    }
     document
         .followed_by(next)
         .reply(cache.tag(served.list_tag()))
 }
 
+/// One row more than the limit, and that limit, which is lowered until the rows fit.
+fn fetch(
+    site: &Site,
+    select: &Select,
+    is_in_key_order: bool,
+    after: Option<&[Part]>,
+    limit: usize,
+) -> Result<(Vec<Row>, usize)> {
+    let (first, second) = match is_in_key_order {
+        true => select.clone().by_nulls(),
+        false => (select.clone(), None),
+    };
+    let mut runs = Vec::from_iter([first].into_iter().chain(second));
+    if let Some(after) = after {
+        if is_in_key_order
+            && after
+                .iter()
+                .any(|it| matches!(it, Part::Value(Value::Null)))
+        {
+            runs.remove(0);
+        }
+        runs.iter_mut().take(1).for_each(|run| run.after(after));
+    }
+    let mut rows = Vec::new();
+    for run in runs {
+        match run.rows(site, Columns::WithoutLargeBlobs, limit + 1 - rows.len()) {
+            Ok(more) => rows.extend(more),
+            Err(error) if is_too_large(&error) && limit > 1 => {
+                return fetch(site, select, is_in_key_order, after, limit.div_ceil(4));
+            }
+            Err(error) if is_too_large(&error) => {
+                return Err(Error::invalid_request(error.to_string()));
+            }
+            Err(error) => return Err(error),
+        }
+        if rows.len() > limit {
+            break;
+        }
+    }
+    Ok((rows, limit))
+}
+
+fn misfit(entity_type: &EntityType, request: &Request) -> Error {
+    let filters = request.variables().filter(|(name, _)| *name == "filter");
+    let fields = filters.filter_map(|(_, filter)| {
+        let name = filter.split(':').next()?;
+        Some(format!(
+            "{name} is {}",
+            comparable(entity_type, name, "").ok()?.sql_type
+        ))
+    });
+    let mut problems = Vec::new();
+    if let fields @ [_, ..] = &Vec::from_iter(fields)[..] {
+        problems.push(format!(
+            "A filter's value must fit its field: {}. {ONLY_EQUALITY}",
+            fields.join(", ")
+        ));
+    }
+    if request.variable("after").is_some() {
+        problems.push(match request.variable("sort") {
+            None => format!("`after` must be an id of {}.", entity_type.name()),
+            Some(_) => "With `sort`, take `after` from `links.next`.".into(),
+        });
+    }
+    Error::invalid_request(problems.join(" "))
+}
+
 fn select<'a>(
     entity_type: &'a EntityType,
-    order: &'a [Sort<'a>],
+    order: &[Sort<'a>],
     request: &Request,
 ) -> Result<Select<'a>> {
     let filters: Vec<String> = request.parse_list("filter")?;
@@ -68,23 +169,16 @@ fn select<'a>(
         let problem = format!("give at most {MAX_TERMS} filters, and as many fields to sort by");
         return Err(Error::invalid_request(problem));
     }
-    let mut select = Select::all(entity_type);
+    let mut select = Select::new(entity_type, order);
     for filter in &filters {
         let (name, value) = filter.split_once(':').ok_or_else(|| {
             Error::invalid_request(format!("write the filter {filter:?} as FIELD:VALUE"))
         })?;
         let column = comparable(entity_type, name, "filtered")?;
-        select.equal(column, column.kind.parse(value));
-    }
-    select.sort(order);
-    if let Some(after) = request.variable("after") {
-        let (place, key) = parse_position(entity_type, order, after).ok_or_else(|| {
-            Error::invalid_request(match order {
-                [] => format!("`after` must be an id of {}", entity_type.name()),
-                _ => "with `sort`, take `after` from `links.next`".into(),
-            })
-        })?;
-        select.after(place, key);
+        select.one_of(
+            column,
+            filter::meanings(value, column, entity_type.served.dialect),
+        );
     }
     Ok(select)
 }
@@ -135,8 +229,7 @@ fn comparable<'a>(entity_type: &'a EntityType, name: &str, verb: &str) -> Result
     };
     let fields = (entity_type.fields.iter()).map(|field| (&*field.name, &field.column));
     let comparable = id.into_iter().chain(fields).filter(|(_, column)| {
-        !matches!(column.kind, Kind::Binary | Kind::Structured)
-            && column.family != Family::Incomparable
+        column.kind != Kind::Structured && column.family != Family::Incomparable
     });
     match comparable.clone().find(|(candidate, _)| *candidate == name) {
         Some((_, column)) => Ok(column),
@@ -146,30 +239,6 @@ fn comparable<'a>(entity_type: &'a EntityType, name: &str, verb: &str) -> Result
             Vec::from_iter(comparable.map(|(name, _)| name)).join(", ")
         ))),
     }
-}
-
-/// A row's sorted values and then its id, so that paging goes on from there even if it changes.
-fn position(entity_type: &EntityType, order: &[Sort], row: &Row) -> String {
-    let part = |(sort, value): (&Sort, &Value)| match value {
-        Value::Null => NULL.into(),
-        value => id::encode_part(value, sort.column.kind),
-    };
-    let parts = order.iter().zip(&row.place).map(part);
-    Vec::from_iter(parts.chain([entity_type.id(&row.key)])).join(",")
-}
-
-fn parse_position(
-    entity_type: &EntityType,
-    order: &[Sort],
-    position: &str,
-) -> Option<(Vec<Value>, Vec<Value>)> {
-    let mut parts = position.splitn(order.len() + 1, ',');
-    let place = order.iter().map(|sort| match parts.next()? {
-        NULL => Some(Value::Null),
-        part => id::decode_part(part, sort.column.kind),
-    });
-    let place = place.collect::<Option<_>>()?;
-    Some((place, entity_type.parse_id(parts.next()?)?))
 }
 
 fn uri(site: &Site, entity_type: &EntityType, request: &Request, after: Option<&str>) -> String {

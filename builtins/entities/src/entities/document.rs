@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use super::entity_type::{EntityType, Relationship};
-use super::id;
+use super::id::{self, Part};
 use super::select::Row;
 use crate::database::Kind;
 use crate::rules::Site;
@@ -33,8 +33,16 @@ pub struct Resource<'a> {
     #[serde(serialize_with = "in_order", skip_serializing_if = "Vec::is_empty")]
     relationships: Vec<(&'a str, serde_json::Value)>,
     links: Links,
+    #[serde(skip_serializing_if = "Meta::is_empty")]
+    meta: Meta<'a>,
+}
+
+#[derive(Serialize)]
+struct Meta<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
-    meta: Option<serde_json::Value>,
+    canonical_url: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    left_out_for_size: Vec<&'a str>,
 }
 
 /// Renders rows of one type for the caller.
@@ -80,6 +88,12 @@ impl<T: Serialize> Document<T> {
     }
 }
 
+impl Meta<'_> {
+    fn is_empty(&self) -> bool {
+        self.canonical_url.is_none() && self.left_out_for_size.is_empty()
+    }
+}
+
 impl Resource<'_> {
     pub fn uri(&self) -> &str {
         &self.links.own
@@ -89,6 +103,7 @@ impl Resource<'_> {
     pub fn keep(&mut self, fields: &[&str]) {
         self.attributes.retain(|(name, _)| fields.contains(name));
         self.relationships.retain(|(name, _)| fields.contains(name));
+        (self.meta.left_out_for_size).retain(|name| fields.contains(name));
     }
 }
 
@@ -118,9 +133,14 @@ impl<'a> Renderer<'a> {
             .relationships
             .iter()
             .filter_map(|relationship| Some((&*relationship.name, self.link(relationship, row)?)));
-        let id = entity_type.id(&row.key);
-        let url = entity_type
-            .canonical_url(&id::unescaped(&row.key), |field| row.fields[field].as_ref())?;
+        let key = entity_type.key_in(&row.place);
+        let id = entity_type.id(key);
+        let url =
+            entity_type.canonical_url(&id::unescaped(key), |field| row.fields[field].as_ref())?;
+        let fields = entity_type.fields.iter().zip(&row.fields);
+        let large: Vec<_> = fields
+            .filter_map(|(it, value)| value.is_none().then_some(&*it.name))
+            .collect();
         Ok(Resource {
             r#type: entity_type.name(),
             attributes,
@@ -129,7 +149,10 @@ impl<'a> Renderer<'a> {
                 own: self.site.entity_uri(entity_type.name(), &id),
                 next: None,
             },
-            meta: url.map(|url| json!({ "canonical_url": url })),
+            meta: Meta {
+                canonical_url: url,
+                left_out_for_size: large,
+            },
             id,
         })
     }
@@ -138,10 +161,7 @@ impl<'a> Renderer<'a> {
     pub fn field_names(&self) -> impl Iterator<Item = &str> + Clone {
         let fields = self.entity_type.fields.iter();
         let composite = self.relationships.iter().filter(|it| it.fields.len() > 1);
-        (fields
-            .filter(|field| field.column.kind != Kind::Binary)
-            .map(|field| &*field.name))
-        .chain(composite.map(|relationship| &*relationship.name))
+        (fields.map(|field| &*field.name)).chain(composite.map(|relationship| &*relationship.name))
     }
 
     /// None if a field of the relationship was not fetched.
@@ -160,7 +180,8 @@ impl<'a> Renderer<'a> {
                 },
             );
         }
-        let id = id::encode(key.iter().map(|value| (value, Kind::Plain)));
+        let key: Vec<_> = key.into_iter().map(Part::Value).collect();
+        let id = id::encode(key.iter().map(|part| (part, Kind::Plain)));
         Some(json!({
             "links": { "related": self.site.entity_uri(relationship.target, &id) },
             "data": { "type": relationship.target, "id": id },

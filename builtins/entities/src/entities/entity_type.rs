@@ -1,10 +1,12 @@
 //! A type as JSON:API presents it: a key, fields and relationships.
 
+use std::collections::BTreeSet;
+
 use purvey_sdk::sql::Value;
 use purvey_sdk::{Error, Result};
-use rewriter::Family;
+use rewriter::{Dialect, Family};
 
-use super::id;
+use super::id::{self, Part};
 use crate::database::{Column, ForeignKey, Kind, Table};
 use crate::names::Names;
 use crate::rules::{Served, Site};
@@ -61,16 +63,27 @@ impl<'a> EntityType<'a> {
         self.served.name
     }
 
-    pub fn id(&self, key: &[Value]) -> String {
+    /// The names of the columns that its key and fields are read from.
+    pub fn columns(&self) -> BTreeSet<&str> {
+        let fields = self.fields.iter().map(|field| &field.column);
+        self.key
+            .iter()
+            .chain(fields)
+            .map(|column| &*column.name)
+            .collect()
+    }
+
+    /// The end of a row's place.
+    pub fn key_in<'p>(&self, place: &'p [Part]) -> &'p [Part] {
+        &place[place.len() - self.key.len()..]
+    }
+
+    pub fn id(&self, key: &[Part]) -> String {
         id::encode(key.iter().zip(self.key.iter().map(|column| column.kind)))
     }
 
-    pub fn parse_id(&self, id: &str) -> Option<Vec<Value>> {
-        id::decode(id, self.key.iter().map(|column| column.kind))
-    }
-
     /// Unlike an id this escapes nothing, so that a trigger can easily make it.
-    pub fn tag(&self, key: &[Value]) -> String {
+    pub fn tag(&self, key: &[Part]) -> String {
         format!("{}:{}", self.name(), id::unescaped(key))
     }
 
@@ -129,6 +142,24 @@ impl<'a> EntityType<'a> {
             }
         }
         Ok(relationships)
+    }
+
+    /// PostgreSQL fails on a value of the wrong type, where SQLite just finds no row.
+    pub fn can_have(&self, key: &[Part]) -> bool {
+        let fits = |(part, column): (&Part, &Column)| match part {
+            Part::Bytes(_) => false,
+            Part::Value(Value::Blob(_)) => column.kind == Kind::Binary,
+            Part::Value(_) => true,
+        };
+        self.served.dialect == Dialect::Sqlite || key.iter().zip(&self.key).all(fits)
+    }
+
+    pub fn repeated_key(&self) -> Error {
+        Error::invalid_request(format!(
+            "several rows of {0} have the same id; `types.{0}.key` must name columns that \
+             identify a row",
+            self.name()
+        ))
     }
 
     pub fn lack_of_key(&self) -> String {
@@ -197,7 +228,7 @@ fn rowid(table: &Table) -> Option<Column> {
     table.has_rowid.then(|| Column {
         name: name.into(),
         sql_type: "INTEGER".into(),
-        kind: Kind::Plain,
+        kind: Kind::Untyped,
         family: Family::Any,
         class: None,
         nullable: false,

@@ -1,155 +1,179 @@
 //! Builds every query on an entity type's rows. Names come from the schema and are quoted, values
 //! are bound, and no row comes back that the rules withhold.
 
-use std::ops::RangeInclusive;
-
 use purvey_sdk::Result;
 use purvey_sdk::sql::Value;
+use rewriter::Dialect;
 
 use super::entity_type::EntityType;
-use super::id;
+use super::id::Part;
 use crate::database::{Column, Kind};
 use crate::rules::{self, Rows, Site};
 use crate::value;
 
+/// Enough for an id or a hash.
+const MAX_SMALL_BLOB: usize = 64;
+
+#[derive(Clone)]
 pub struct Select<'a> {
     entity_type: &'a EntityType<'a>,
     /// Each must be unable to fail, since it may be tested on a withheld row.
     conditions: Vec<String>,
     parameters: Vec<Value>,
-    /// What rows are ordered by before their keys.
-    order: &'a [Sort<'a>],
+    /// Ends with the key.
+    order: Vec<Sort<'a>>,
+    may_have_nulls: bool,
 }
 
 /// NULL comes last in either direction.
+#[derive(Clone, Copy)]
 pub struct Sort<'a> {
     pub column: &'a Column,
     pub is_descending: bool,
 }
 
 /// The fields to fetch besides the key.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Columns {
     All,
-    AllButBinary,
+    WithoutLargeBlobs,
     None,
 }
 
 pub struct Row {
-    /// The values that it is sorted by.
-    pub place: Vec<Value>,
-    pub key: Vec<Value>,
+    /// The values that it is sorted by, and then its key.
+    pub place: Vec<Part>,
     /// One for each of the type's fields; none where it was not fetched.
     pub fields: Vec<Option<Value>>,
 }
 
 impl<'a> Select<'a> {
-    pub fn all(entity_type: &'a EntityType) -> Self {
-        // SQLite allows NULL in a primary key, and such a row has no id.
-        let has_id = |column: &Column| format!("{} IS NOT NULL", quote(&column.name));
-        let conditions = entity_type.key.iter().map(has_id).collect();
+    pub fn new(entity_type: &'a EntityType, first: &[Sort<'a>]) -> Self {
+        let key = entity_type.key.iter().map(|column| Sort {
+            column,
+            is_descending: false,
+        });
         Self {
-            conditions,
             entity_type,
+            conditions: Vec::new(),
             parameters: Vec::new(),
-            order: &[],
+            order: first.iter().copied().chain(key).collect(),
+            may_have_nulls: true,
         }
     }
 
-    /// None if no row could have this id.
-    pub fn by_id(entity_type: &'a EntityType, id: &str) -> Option<Self> {
-        let mut select = Self::all(entity_type);
-        for (column, value) in entity_type.key.iter().zip(entity_type.parse_id(id)?) {
-            select.equal(column, value);
-        }
-        Some(select)
+    pub fn kinds(&self) -> impl Iterator<Item = Kind> {
+        self.order.iter().map(|sort| sort.column.kind)
     }
 
-    /// Finds at least the rows whose ids start with `prefix`.
-    pub fn by_id_prefix(entity_type: &'a EntityType, prefix: &str) -> Self {
-        let mut select = Self::all(entity_type);
-        let mut parts = prefix.split(',').zip(&entity_type.key).peekable();
-        while let Some((part, column)) = parts.next() {
-            let is_whole = parts.peek().is_some();
-            match id::decode_part(part, column.kind) {
-                Some(value) if is_whole => select.equal(column, value),
-                Some(Value::Blob(_)) | None => {}
-                Some(value) => {
-                    let start = id::plain(&value);
-                    let (name, length) = (quote(&column.name), start.chars().count());
-                    let start = select.bind(start.into());
-                    let condition = format!("substr(CAST({name} AS text), 1, {length}) = {start}");
-                    select.conditions.push(condition);
-                }
-            }
-        }
-        select
-    }
-
-    pub fn sort(&mut self, order: &'a [Sort<'a>]) {
-        self.order = order;
-    }
-
-    pub fn equal(&mut self, column: &Column, value: Value) {
-        let condition = format!("{} = {}", quote(&column.name), self.bind(value));
+    /// Keeps the rows whose column has any of these values.
+    pub fn one_of(&mut self, column: &Column, values: impl IntoIterator<Item = Part>) {
+        let name = quote(&column.name);
+        let tests = values.into_iter().map(|value| match self.bind(value) {
+            Some(value) => format!("{name} = {value}"),
+            None => format!("{name} IS NULL"),
+        });
+        let condition = format!("({})", Vec::from_iter(tests).join(" OR "));
         self.conditions.push(condition);
     }
 
-    /// Up to the integer after the last, since SQLite lets any column hold fractions.
-    pub fn within(mut self, column: &Column, integers: RangeInclusive<i64>) -> Self {
-        let (name, (first, last)) = (quote(&column.name), integers.into_inner());
-        let after = i128::from(last) + 1;
-        let condition = format!("{name} >= {first} AND {name} < {after}");
-        self.conditions.push(condition);
-        self
+    pub fn compare(&mut self, column: &Column, operator: &str, value: Value) {
+        let value = self
+            .bind(Part::Value(value))
+            .unwrap_or_else(|| "NULL".into());
+        (self.conditions).push(format!("{} {operator} {value}", quote(&column.name)));
     }
 
-    /// Seeks past a row, so that a late page costs no more than the first.
-    pub fn after(&mut self, place: Vec<Value>, key: Vec<Value>) {
-        let values: Vec<_> = key.into_iter().map(|value| self.bind(value)).collect();
-        let mut later = format!("({}) > ({})", self.key_list(), values.join(", "));
-        for (sort, value) in self.order.iter().zip(place).rev() {
-            let name = quote(&sort.column.name);
+    pub fn starting_with(&mut self, column: &Column, start: String) {
+        let (name, length) = (quote(&column.name), start.chars().count());
+        self.parameters.push(start.into());
+        let start = self.parameters.len();
+        (self.conditions).push(format!(
+            "substr(CAST({name} AS text), 1, {length}) = ${start}"
+        ));
+    }
+
+    /// Splits the rows into those with no NULL in their place and the rest, if there can be any.
+    /// An index finds the first kind in order, and they come first.
+    pub fn by_nulls(self) -> (Self, Option<Self>) {
+        let nullable = self.order.iter().filter(|sort| sort.column.nullable);
+        let names: Vec<_> = nullable.map(|sort| quote(&sort.column.name)).collect();
+        let (mut whole, mut rest) = (self.clone(), self);
+        whole.may_have_nulls = false;
+        whole
+            .conditions
+            .extend(names.iter().map(|name| format!("{name} IS NOT NULL")));
+        rest.conditions
+            .push(format!("({} IS NULL)", names.join(" IS NULL OR ")));
+        (whole, (!names.is_empty()).then_some(rest))
+    }
+
+    /// Keeps the rows that come after one in this place.
+    pub fn after(&mut self, place: &[Part]) {
+        let values: Vec<_> = place.iter().map(|value| self.bind(value.clone())).collect();
+        let names: Vec<_> = self.order.iter().map(|it| quote(&it.column.name)).collect();
+        if !self.may_have_nulls && self.order.iter().all(|sort| !sort.is_descending) {
+            // An index can seek to this, so a late page costs no more than the first.
+            let values = Vec::from_iter(values.into_iter().flatten()).join(", ");
+            return self
+                .conditions
+                .push(format!("({}) > ({values})", names.join(", ")));
+        }
+        let mut later = "1 = 0".to_owned();
+        for ((sort, name), value) in self.order.iter().zip(names).zip(values).rev() {
+            let beyond = if sort.is_descending { '<' } else { '>' };
             later = match value {
-                Value::Null => format!("{name} IS NULL AND {later}"),
-                value => {
-                    let (value, beyond) =
-                        (self.bind(value), if sort.is_descending { '<' } else { '>' });
-                    format!(
-                        "({name} {beyond} {value} OR {name} IS NULL OR {name} = {value} AND {later})"
-                    )
-                }
+                None => format!("{name} IS NULL AND {later}"),
+                Some(value) => format!(
+                    "({name} {beyond} {value} OR {name} IS NULL OR {name} = {value} AND {later})"
+                ),
             };
         }
         self.conditions.push(later);
     }
 
     /// The greatest value of `column` among the rows.
-    pub fn largest(self, column: &Column, site: &Site) -> Result<Option<Value>> {
+    pub fn largest(&self, column: &Column, site: &Site) -> Result<Option<Value>> {
         let name = quote(&column.name);
         let rows = self.run(site, &name, &format!("ORDER BY {name} DESC LIMIT 1"))?;
         Ok(rows.into_iter().flatten().next())
     }
 
     /// The first `limit` rows.
-    pub fn rows(self, site: &Site, columns: Columns, limit: usize) -> Result<Vec<Row>> {
-        let EntityType { key, fields, .. } = self.entity_type;
-        let fetched = fields.iter().filter(|field| columns.include(&field.column));
-        let mut list: Vec<_> = self.order.iter().map(|it| quote(&it.column.name)).collect();
-        list.push(self.key_list());
-        list.extend(fetched.map(|it| value::expression(quote(&it.column.name), it.column.kind)));
-        let mut order: Vec<_> = self.order.iter().map(Sort::term).collect();
-        order.push(self.key_list());
+    pub fn rows(&self, site: &Site, columns: Columns, limit: usize) -> Result<Vec<Row>> {
+        let (dialect, fields) = (site.database.dialect, &self.entity_type.fields);
+        let mut list = Vec::new();
+        for name in self.order.iter().map(|sort| quote(&sort.column.name)) {
+            let is_text = match dialect {
+                Dialect::Sqlite => format!("typeof({name}) = 'text'"),
+                Dialect::Postgres => "0".into(),
+            };
+            list.extend([name, is_text]);
+        }
+        list.extend(
+            fields
+                .iter()
+                .filter_map(|it| columns.expression(&it.column, dialect)),
+        );
+        let order: Vec<_> = self
+            .order
+            .iter()
+            .map(|it| it.term(self.may_have_nulls))
+            .collect();
         let ending = format!("ORDER BY {} LIMIT {limit}", order.join(", "));
 
         let split = |values: Vec<Value>| {
             let mut values = values.into_iter();
+            let place =
+                (self.order.iter()).filter_map(|_| match (values.next()?, values.next()?) {
+                    (Value::Blob(bytes), Value::Integer(1)) => Some(Part::Bytes(bytes)),
+                    (value, _) => Some(Part::Value(value)),
+                });
             Row {
-                place: values.by_ref().take(self.order.len()).collect(),
-                key: values.by_ref().take(key.len()).collect(),
+                place: place.collect(),
                 fields: fields
                     .iter()
-                    .map(|field| columns.include(&field.column).then(|| values.next())?)
+                    .map(|_| values.next().filter(|it| columns.keeps(it)))
                     .collect(),
             }
         };
@@ -157,52 +181,79 @@ impl<'a> Select<'a> {
         Ok(rows.into_iter().map(split).collect())
     }
 
-    fn bind(&mut self, value: Value) -> String {
+    /// None for NULL, which no parameter equals.
+    fn bind(&mut self, part: Part) -> Option<String> {
+        let place = format!("${}", self.parameters.len() + 1);
+        let (value, sql) = match part {
+            Part::Value(Value::Null) => return None,
+            Part::Value(value) => (value, place),
+            Part::Bytes(bytes) => (Value::Blob(bytes), format!("(CAST({place} AS text) || '')")),
+        };
         self.parameters.push(value);
-        format!("${}", self.parameters.len())
-    }
-
-    fn key_list(&self) -> String {
-        let names = self
-            .entity_type
-            .key
-            .iter()
-            .map(|column| quote(&column.name));
-        names.collect::<Vec<_>>().join(", ")
+        Some(sql)
     }
 
     fn run(&self, site: &Site, list: &str, ending: &str) -> Result<Vec<Vec<Value>>> {
         let served = &self.entity_type.served;
-        let mut conditions = self.conditions.join(" AND ");
+        let mut visible = served.relation.sql_name(served.dialect);
         if let Rows::Where(rule) = rules::rows_of_type(site, served)? {
-            conditions += &format!(" AND {rule}");
+            visible += &format!(" WHERE {rule}");
         }
-        let table = served.relation.sql_name(served.dialect);
-        let statement = format!("SELECT {list} FROM {table} WHERE {conditions} {ending}");
-        site.database.search(&statement, &self.parameters)
+        let conditions = match &self.conditions[..] {
+            [] => String::new(),
+            conditions => format!("WHERE {}", conditions.join(" AND ")),
+        };
+        let run = |collation: &str| {
+            let columns = self.entity_type.columns().into_iter().map(quote);
+            let columns = columns.map(|name| format!("{name}{collation} AS {name}"));
+            let rows = format!(
+                "SELECT {} FROM {visible}",
+                Vec::from_iter(columns).join(", ")
+            );
+            let statement = format!("SELECT {list} FROM ({rows}) AS visible {conditions} {ending}");
+            site.database.query(&statement, &self.parameters)
+        };
+        match run("") {
+            // The application's own, so its indexes are of no use to us either.
+            Err(error) if error.to_string().starts_with("no such collation") => {
+                run(" COLLATE BINARY")
+            }
+            rows => rows,
+        }
     }
 }
 
 impl Sort<'_> {
     /// An index in the usual order serves either direction, unless the NULLs must be moved.
-    fn term(&self) -> String {
+    fn term(&self, may_have_nulls: bool) -> String {
         let direction = if self.is_descending { " DESC" } else { "" };
-        let nulls = if self.column.nullable {
+        let nulls = if may_have_nulls && self.column.nullable {
             " NULLS LAST"
         } else {
             ""
         };
-        format!("{}{direction}{nulls}", quote(&self.column.name))
+        format!("visible.{}{direction}{nulls}", quote(&self.column.name))
     }
 }
 
 impl Columns {
-    fn include(self, column: &Column) -> bool {
-        match self {
-            Self::All => true,
-            Self::AllButBinary => column.kind != Kind::Binary,
-            Self::None => false,
-        }
+    /// A large blob is not read, and comes as one that is a byte too long.
+    fn expression(self, column: &Column, dialect: Dialect) -> Option<String> {
+        let (name, too_long) = (quote(&column.name), MAX_SMALL_BLOB + 1);
+        Some(match (self, dialect) {
+            (Self::None, _) => return None,
+            (Self::WithoutLargeBlobs, Dialect::Sqlite) => format!(
+                "iif(typeof({name}) = 'blob' AND length({name}) >= {too_long}, zeroblob({too_long}), {name})"
+            ),
+            (Self::WithoutLargeBlobs, _) if column.kind == Kind::Binary => {
+                format!("substr({name}, 1, {too_long})")
+            }
+            _ => value::expression(name, column.kind),
+        })
+    }
+
+    fn keeps(self, value: &Value) -> bool {
+        self == Self::All || !matches!(value, Value::Blob(bytes) if bytes.len() > MAX_SMALL_BLOB)
     }
 }
 

@@ -15,6 +15,7 @@ use crate::rules::Site;
 
 pub fn answer(site: &Site, sql: &str) -> Result<Contents> {
     let visible = Visible::new(site);
+    visible.prefetch(sql)?;
     let rewritten = rewriter::rewrite(sql, visible.context()).map_err(|error| match error {
         rewriter::Error::Refused(mut message) => {
             if message.starts_with("there is no table ") {

@@ -10,7 +10,7 @@ use rewriter::Dialect;
 
 use super::result::Statement;
 use super::{Visible, run, to_caller};
-use crate::database::INVALID_VALUE;
+use crate::database::{RelationId, is_invalid_value};
 use crate::rules::Site;
 use crate::settings::{ParameterSettings, ParameterType, QuerySettings, misconfigured};
 
@@ -64,6 +64,7 @@ impl NamedQuery<'_> {
             return unrestricted(site, &sql).map(Some);
         }
         let visible = Visible::new(site);
+        visible.prefetch(&sql)?;
         match rewriter::rewrite(&sql, visible.context()) {
             Ok(rewritten) => run(&visible, &rewritten).map(Some),
             // It was accepted at load, so it names what this caller may not see.
@@ -75,7 +76,7 @@ impl NamedQuery<'_> {
         }
     }
 
-    /// Gives the roles of which a caller needs one: its own, or else those of a table that it reads.
+    /// Gives the roles of which a caller needs one.
     fn check(&self, trial: &Site) -> Result<Vec<String>> {
         let dialect = trial.database.dialect;
         let mut arguments = Arguments::new();
@@ -90,8 +91,20 @@ impl NamedQuery<'_> {
             return Err(self.misconfigured("sql", problem));
         }
         if self.settings.unrestricted {
-            (trial.database.describe(&sql)).map_err(|error| self.misconfigured("sql", error))?;
-            return Ok(self.settings.roles.clone());
+            let description = trial.database.describe(&sql);
+            let sources = description
+                .map_err(|error| self.misconfigured("sql", error))?
+                .sources;
+            let mut read = Vec::new();
+            for relation in trial
+                .relations()?
+                .iter()
+                .filter(|it| sources.contains(&it.name))
+            {
+                read.push(relation.id.clone());
+                read.extend_from_slice(&trial.database.table(relation)?.ancestors);
+            }
+            return self.roles(trial, &read);
         }
 
         let visible = Visible::new(trial);
@@ -104,9 +117,17 @@ impl NamedQuery<'_> {
         (visible.rehearse(&rewritten)?)
             .map_err(|it| refused(rewritten.explain(&it.to_string())))?;
 
+        self.roles(
+            trial,
+            &Vec::from_iter(rewritten.tables().map(|it| it.id.clone())),
+        )
+    }
+
+    /// Its own, or else those of the first table that has any.
+    fn roles(&self, trial: &Site, tables: &[RelationId]) -> Result<Vec<String>> {
         let mut roles = self.settings.roles.clone();
-        for table in rewritten.tables() {
-            let types = trial.types_of(&table.id)?.into_iter();
+        for id in tables {
+            let types = trial.types_of(id)?.into_iter();
             let needed: Vec<_> = types.map(|name| trial.settings.of(name).roles()).collect();
             if roles.is_empty() && needed.iter().all(|roles| !roles.is_empty()) {
                 roles = needed.concat();
@@ -138,12 +159,13 @@ impl NamedQuery<'_> {
 
 /// Its errors may quote any row, so the caller hears only of a value that does not fit its type.
 fn unrestricted(site: &Site, sql: &str) -> Result<Contents> {
-    let description = site.database.describe(sql).map_err(|error| {
-        match error.to_string().starts_with(INVALID_VALUE) {
+    let description = site
+        .database
+        .describe(sql)
+        .map_err(|error| match is_invalid_value(&error) {
             true => to_caller(error, str::to_owned),
             false => error,
-        }
-    });
+        });
     let statement = Statement {
         columns: description?.columns,
         definitions: Vec::new(),

@@ -1,19 +1,23 @@
 //! The tables and views that a caller's statement can name.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use purvey_sdk::{Cache, Error, Result, sql};
-use rewriter::{Context, Rewritten, Source, Table, Tables};
+use rewriter::{Context, Dialect, Rewritten, Source, Table, Tables};
 
 use crate::database::{Column, Relation, is_outage};
 use crate::rules::{self, Entry, Passage, Rows, Served, Site};
+
+const MAX_PREFETCHED: usize = 20;
 
 pub struct Visible<'a> {
     pub site: &'a Site,
     /// By the relation's id.
     found: RefCell<BTreeMap<String, Option<Found<'a>>>>,
+    /// Why the last view that does not exist does not, for the operator alone.
+    pub last_obstacle: RefCell<String>,
 }
 
 struct Found<'a> {
@@ -27,6 +31,7 @@ impl<'a> Visible<'a> {
         Self {
             site,
             found: RefCell::default(),
+            last_obstacle: RefCell::default(),
         }
     }
 
@@ -38,9 +43,36 @@ impl<'a> Visible<'a> {
         }
     }
 
+    /// Describes, in one query, the tables that a statement seems to name and those that they
+    /// may follow.
+    pub fn prefetch(&self, sql: &str) -> Result<()> {
+        let site = self.site;
+        if site.database.dialect == Dialect::Sqlite {
+            return Ok(());
+        }
+        let sql = sql.to_lowercase();
+        let words: BTreeSet<_> = sql
+            .split(|c: char| !c.is_alphanumeric() && c != '_')
+            .collect();
+        let named: Vec<_> = (site.entries()?)
+            .filter(|(_, entry)| words.contains(&*entry.relation.name.to_lowercase()))
+            .collect();
+        let follows = named
+            .iter()
+            .any(|(name, _)| !site.settings.of(name).follows().is_empty());
+        let ruled = (site.entries()?)
+            .filter(|(name, _)| follows && site.settings.of(name).restricts_rows());
+        let likely = named.into_iter().chain(ruled).take(MAX_PREFETCHED);
+        site.database
+            .prefetch(likely.map(|(_, entry)| &entry.relation))
+    }
+
     /// None if the relation does not exist for the caller.
     pub fn table(&self, name: &'a str, entry: &'a Entry) -> Result<Option<Rc<Table>>> {
         let id = &entry.relation.id;
+        if entry.is_plain_view && !self.site.admits(name) {
+            return Ok(None);
+        }
         if !self.found.borrow().contains_key(id) {
             // Until it is known, so that views which read each other do not exist.
             self.found.borrow_mut().insert(id.clone(), None);
@@ -113,7 +145,7 @@ impl<'a> Visible<'a> {
         let source = Source::Stored {
             sql_name: relation.sql_name(site.database.dialect),
             rule: match rules::rows_of_table(site, relation)? {
-                Rows::All => None,
+                Rows::All => self.barrier(relation)?,
                 Rows::Where(condition) => Some(condition),
             },
         };
@@ -123,30 +155,37 @@ impl<'a> Visible<'a> {
         }))
     }
 
+    /// A rule that passes every row, where a view's own conditions need a barrier.
+    fn barrier(&self, relation: &Relation) -> Result<Option<String>> {
+        let always = self.site.database.dialect.boolean(true);
+        Ok(rules::may_withhold_rows(self.site, relation)?.then(|| always.into()))
+    }
+
     /// A view that needs anything which the caller may not see does not exist.
     fn view(&self, name: &'a str, entry: &'a Entry) -> Result<Option<Found<'a>>> {
+        let obstacle = |cause: String| {
+            self.last_obstacle.replace(cause);
+            Ok(None)
+        };
         let (source, names) = match rules::passage(self.site, &entry.relation)? {
-            Passage::Closed => return Ok(None),
+            Passage::Closed => {
+                return obstacle("it cannot be made anew from the visible rows".into());
+            }
             Passage::Direct => {
                 let sql_name = entry.relation.sql_name(self.site.database.dialect);
-                (
-                    Source::Stored {
-                        sql_name,
-                        rule: None,
-                    },
-                    None,
-                )
+                let rule = self.barrier(&entry.relation)?;
+                (Source::Stored { sql_name, rule }, None)
             }
             Passage::Rewritten(definition) => {
                 let rewritten = match rewriter::rewrite_view(&definition, self.context()) {
                     Ok(rewritten) => rewritten,
-                    Err(rewriter::Error::Refused(_)) => return Ok(None),
+                    Err(rewriter::Error::Refused(cause)) => return obstacle(cause),
                     Err(rewriter::Error::Failed(cause)) => return Err(Error::failed(cause)),
                 };
-                let Ok(columns) = self.rehearse(&rewritten)? else {
-                    return Ok(None);
-                };
-                (Source::View { definition }, Some(columns))
+                match self.rehearse(&rewritten)? {
+                    Ok(columns) => (Source::View { definition }, Some(columns)),
+                    Err(cause) => return obstacle(cause.to_string()),
+                }
             }
         };
         let served = self.site.describe(name, entry)?;
@@ -195,7 +234,10 @@ fn table<'c>(
     Rc::new(Table {
         id: served.relation.id.clone(),
         columns: columns.collect(),
-        primary_key: served.table.primary_key.clone(),
+        primary_key: match served.table.has_unique_key {
+            true => served.table.primary_key.clone(),
+            false => Vec::new(),
+        },
         source,
     })
 }

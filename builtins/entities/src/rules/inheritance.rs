@@ -38,19 +38,26 @@ pub fn ruled_overlaps(site: &Site, relation: &Relation) -> Result<Vec<Overlap>> 
 /// A configured child table or view is served by its own rules alone, so it must state each one
 /// that the tables which have its rows do.
 pub fn check_rules_are_restated(site: &Site, served: &Served) -> Result<()> {
-    let view = site.database.view(served.relation)?;
-    let sources = served
-        .table
-        .ancestors
-        .iter()
-        .chain(view.iter().flat_map(|view| &view.reads));
-    for id in sources {
+    let mut sources = served.table.ancestors.clone();
+    for id in site
+        .database
+        .view(served.relation)?
+        .into_iter()
+        .flat_map(|view| view.reads)
+    {
+        if let Some(read) = site.relation(&id)? {
+            sources.extend_from_slice(&site.database.table(read)?.ancestors);
+            sources.extend(ruled_overlaps(site, read)?.into_iter().map(|it| it.table));
+        }
+        sources.push(id);
+    }
+    for id in &sources {
         let source = site.relation(id)?.into_iter();
         for name in source.flat_map(|source| claims(&site.settings, source)) {
             if let Some((setting, waiver)) = unstated(served.settings, site.settings.of(name)) {
                 let problem = format!(
                     "it shows rows of {name}, which has `{setting}`; \
-                     repeat that here, or set `{waiver}` to serve them without it"
+                     repeat that here, or set `{waiver}` to serve them to everyone without it"
                 );
                 return Err(served.misconfigured(setting, problem));
             }

@@ -19,7 +19,7 @@ pub struct Inventory {
 
 pub struct Entry {
     pub relation: Relation,
-    /// A view that is not configured. It has no entities, and only queries can read it.
+    /// A view with neither a key nor a rule on rows. It obeys its tables' rules, and has no entities.
     pub is_plain_view: bool,
 }
 
@@ -97,9 +97,14 @@ fn configured(
             && !is_denied(settings, relation)
             && is_within_only(settings, relation).unwrap_or(true)
         {
+            let own = settings.of(name);
             let entry = Entry {
                 relation: relation.clone(),
-                is_plain_view: false,
+                is_plain_view: relation.kind == RelationKind::View
+                    && settings.answers_queries()
+                    && own.key.is_empty()
+                    && own.view.is_none()
+                    && own.follows.is_none(),
             };
             types.insert(name.to_owned(), entry);
         }

@@ -4,6 +4,7 @@
 mod caller;
 mod inheritance;
 mod inventory;
+mod link;
 mod rows;
 mod served;
 mod site;
@@ -15,4 +16,4 @@ pub use self::inventory::{Entry, is_selected};
 pub use self::rows::{Rows, rows_of_table, rows_of_type};
 pub use self::served::Served;
 pub use self::site::Site;
-pub use self::views::{Passage, passage};
+pub use self::views::{Passage, may_withhold_rows, names_exactly, passage};

@@ -2,21 +2,14 @@
 
 use purvey_sdk::Result;
 
+use super::link::{Link, link};
 use super::{Served, Site, inheritance};
 use crate::database::Relation;
-use crate::settings::Follow;
 
 pub enum Rows {
     All,
     /// It names the table by its own name, and may stand beside `AND`.
     Where(String),
-}
-
-/// The columns that refer to another table's row.
-struct Link<'a> {
-    columns: Vec<String>,
-    target: &'a Relation,
-    target_columns: Vec<String>,
 }
 
 pub fn rows_of_type(site: &Site, served: &Served) -> Result<Rows> {
@@ -102,57 +95,4 @@ fn following(site: &Site, served: &Served, link: &Link, followers: &[&str]) -> R
         "EXISTS (SELECT 1 FROM ({visible}) AS {other} WHERE {})",
         pairs.join(" AND ")
     ))
-}
-
-fn link<'a>(site: &'a Site, served: &Served, follow: &Follow) -> Result<Link<'a>> {
-    let (Follow::ForeignKey(name) | Follow::PrimaryKeyOf { column: name, .. }) = follow;
-    let column = &served.column("follows", name)?.name;
-    let mut links = Vec::new();
-    for (_, entry) in site.entries()?.filter(|(_, entry)| !entry.is_plain_view) {
-        let target = &entry.relation;
-        if links.iter().any(|link: &Link| link.target.id == target.id) {
-            continue;
-        }
-        match follow {
-            Follow::ForeignKey(_) => {
-                let keys = served.table.foreign_keys.iter().filter(|key| {
-                    key.target == target.id
-                        && key
-                            .columns
-                            .iter()
-                            .any(|it| served.dialect.same_name(it, column))
-                });
-                links.extend(keys.map(|key| Link {
-                    columns: key.columns.clone(),
-                    target_columns: key.or_primary_key(&key.target_columns).to_vec(),
-                    target,
-                }));
-            }
-            Follow::PrimaryKeyOf { table, .. } if target.is(table, served.dialect) => {
-                links.push(Link {
-                    columns: vec![column.clone()],
-                    target_columns: site.database.table(target)?.primary_key.clone(),
-                    target,
-                });
-            }
-            Follow::PrimaryKeyOf { .. } => {}
-        }
-    }
-    // A tenant's column is often part of several keys, besides being one itself.
-    let fewest = links.iter().map(|link| link.columns.len()).min();
-    links.retain(|link| Some(link.columns.len()) == fewest);
-    let problem = match (<[Link; 1]>::try_from(links), follow) {
-        (Ok([link]), _) if link.columns.len() == link.target_columns.len() => return Ok(link),
-        (Ok([link]), _) => format!(
-            "the primary key of {} does not match {name}",
-            link.target.name
-        ),
-        (Err(_), Follow::PrimaryKeyOf { table, .. }) => format!("no table {table:?} is served"),
-        (Err(links), Follow::ForeignKey(_)) => format!(
-            "{name} is in {} foreign keys to tables that are served; serve its table, or name \
-             one as in {{ column = {name:?}, table = \"…\" }}",
-            links.len()
-        ),
-    };
-    Err(served.misconfigured("follows", problem))
 }

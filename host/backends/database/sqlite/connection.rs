@@ -125,13 +125,13 @@ impl Connection {
                 (self.inner).set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, true)?;
                 let second = work(self, &quotes::with_backticks(statement));
                 (self.inner).set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
-                let is_same_mistake = |it: &Failure| it.to_string().contains("no such column");
+                // The first message has the better advice, if it is about the same name.
                 second.map_err(|second| {
-                    if is_same_mistake(&second) {
-                        first
-                    } else {
-                        second
-                    }
+                    let is_same = first
+                        .to_string()
+                        .replace('"', "")
+                        .starts_with(&second.to_string());
+                    if is_same { first } else { second }
                 })
             }
             result => result,

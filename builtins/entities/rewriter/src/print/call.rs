@@ -111,7 +111,10 @@ impl Printer<'_> {
             quoted.join(".")
         } else {
             let others = self.context.functions.iter().map(String::as_str);
-            let nearest = hints::nearest(&name, known.drain(..).map(|it| it as &str).chain(others));
+            let nearest = match hints::equivalent(&name, self.dialect) {
+                Some(equivalent) => format!(" Use {equivalent}."),
+                None => hints::nearest(&name, known.drain(..).map(|it| it as &str).chain(others)),
+            };
             return refuse(format_args!(
                 "the function {name} is unknown or not allowed here.{nearest}"
             ));

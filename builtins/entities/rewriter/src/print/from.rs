@@ -64,7 +64,9 @@ impl Printer<'_> {
                     self.use_whole(0..end);
                     String::new()
                 }
-                JoinConstraint::On(on) => format!(" ON {}", self.condition(on, filtered, joined)?),
+                JoinConstraint::On(on) => {
+                    format!(" ON {}", self.condition(on, first..end, filtered, joined)?)
+                }
                 JoinConstraint::Using(names) => {
                     let names = self.list(names, |printer, name| {
                         let name = printer.single_name(name)?;
@@ -88,6 +90,7 @@ impl Printer<'_> {
     pub(super) fn condition<'q>(
         &mut self,
         condition: &'q Expr,
+        in_scope: Range<usize>,
         relations: Range<usize>,
         joined: &mut Joined<'q>,
     ) -> Result<String> {
@@ -97,7 +100,7 @@ impl Printer<'_> {
         if self.open_ors == open_ors {
             joined.conditions.push(Condition {
                 test: Test::Expression(condition),
-                in_scope: self.frame().len(),
+                in_scope,
                 relations,
             });
         }
@@ -116,11 +119,19 @@ impl Printer<'_> {
                 Some(Place { relation, column })
             })
         });
-        Some(Condition {
-            test: Test::Equal(left?, right?),
-            relations: relations.clone(),
-            in_scope: self.frame().len(),
-        })
+        let (left, right) = (left?, right?);
+        // SQLite takes the first relation that has the column, also from before a comma.
+        let lacks_it = |earlier: &Relation| {
+            earlier.reference.is_some() && earlier.position(column, self.dialect).is_none()
+        };
+        self.frame()[..left.relation]
+            .iter()
+            .all(lacks_it)
+            .then(|| Condition {
+                test: Test::Equal(left, right),
+                relations: relations.clone(),
+                in_scope: 0..self.frame().len(),
+            })
     }
 
     fn factor<'q>(&mut self, factor: &'q TableFactor, joined: &mut Joined<'q>) -> Result<String> {
@@ -223,7 +234,9 @@ impl Printer<'_> {
             let mut known = self.context.tables.names()?;
             known.extend(self.named.iter().map(|query| dialect.spell(&query.name)));
             let path: Vec<_> = path.iter().map(|name| dialect.spell(name)).collect();
-            return refuse(hints::unknown("table", &path.join("."), known));
+            let name = path.join(".");
+            known.retain(|known| *known != name);
+            return refuse(hints::unknown("table", &name, known));
         };
         if self.references.len() >= MAX_REFERENCES {
             return refuse(format_args!("a statement may read {MAX_REFERENCES} tables"));
@@ -241,6 +254,7 @@ impl Printer<'_> {
             alias: alias.map_or(name.clone(), |alias| dialect.name(&alias.name)),
             is_whole: is_renamed,
             is_nested: self.subqueries > 0,
+            is_in_view: false,
             filters: Vec::new(),
             table,
             from,
@@ -258,7 +272,11 @@ impl Printer<'_> {
         alias: Option<&TableAlias>,
     ) -> Result<String> {
         let known = allowed::table_functions(self.dialect);
-        let (name, sql) = self.function_name(name, known.iter().map(|(name, _)| *name))?;
+        // PostgreSQL makes a table of any function's value.
+        let is_postgres = self.dialect == Dialect::Postgres;
+        let scalar = allowed::functions(self.dialect).filter(|_| is_postgres);
+        let (name, sql) =
+            self.function_name(name, known.iter().map(|(name, _)| *name).chain(scalar))?;
         // SQLite would read a table of that name.
         let names_a_table = arguments.is_empty() && self.dialect == Dialect::Sqlite;
         without([("a table function without arguments", names_a_table)])?;
@@ -266,6 +284,8 @@ impl Printer<'_> {
 
         let own_name = alias.map_or(name.clone(), |alias| self.dialect.name(&alias.name));
         let mut columns = match known.iter().find(|(known, _)| *known == name) {
+            // It has the fields of its elements, if they have any.
+            Some(("unnest", _)) => Vec::new(),
             Some((_, [])) => vec![own_name],
             Some((_, columns)) => columns.iter().map(|name| (*name).to_owned()).collect(),
             None => Vec::new(),

@@ -53,26 +53,46 @@ impl Printer<'_> {
     }
 
     pub(super) fn column(&mut self, path: &[&Ident]) -> Result<String> {
-        match path {
-            [name] if self.is_whole_row(name) => {
-                self.whole(&self.dialect.name(name), &mut Vec::new())
-            }
+        let dialect = self.dialect;
+        let names: Vec<_> = path.iter().map(|name| dialect.name(name)).collect();
+        match (&names[..], dialect) {
             // Kept as it is, so that SQLite says if it looks like a string.
-            [name] if name.quote_style == Some('"') => Ok(enclose(&self.dialect.name(name), '"')),
-            [name] => Ok(self.identifier(name)),
-            [relation, name] | [_, relation, name] => {
-                self.qualified(&self.dialect.name(relation), &self.dialect.name(name))
+            ([name], Dialect::Sqlite) if path[0].quote_style == Some('"') => Ok(enclose(name, '"')),
+            ([name], _) => {
+                if dialect == Dialect::Postgres && self.relation(name).is_some() {
+                    self.whole(name, &mut Vec::new())?;
+                }
+                Ok(dialect.quote(&self.bare_name(path[0])))
+            }
+            ([relation, column], _) => self.qualified(self.relation(relation), relation, column),
+            ([schema, table, column], _) => {
+                let meant = self.context.tables.find(Some(schema), table)?;
+                let is_meant = |relation: &&Relation| {
+                    let table_id = relation.reference.map(|at| &self.references[at].table.id);
+                    dialect.same_name(&relation.name, table)
+                        && meant
+                            .as_ref()
+                            .is_some_and(|meant| Some(&meant.id) == table_id)
+                };
+                match self.in_scope().find(is_meant) {
+                    None => self.unknown_relation(&format!("{schema}.{table}")),
+                    found => self.qualified(found, table, column),
+                }
             }
             _ => refuse("name a column as COLUMN or TABLE.COLUMN"),
         }
     }
 
-    /// In PostgreSQL, a relation's name is also its row, as in `to_json(film)`.
-    pub(super) fn is_whole_row(&self, name: &Ident) -> bool {
+    /// In PostgreSQL, a relation's name that no column has is its row, as in `to_json(film)`.
+    pub(super) fn bare_name(&self, name: &Ident) -> String {
         let name = self.dialect.name(name);
-        self.dialect == Dialect::Postgres
-            && self.relation(&name).is_some()
-            && (self.in_scope()).all(|relation| relation.position(&name, self.dialect).is_none())
+        let is_column = (self.in_scope()).any(|it| it.position(&name, self.dialect).is_some());
+        match self.relation(&name) {
+            Some(relation) if self.dialect == Dialect::Postgres && !is_column => {
+                relation.alias.clone()
+            }
+            _ => name,
+        }
     }
 
     /// Prints `name.*`, and adds that relation's columns to `columns`.
@@ -114,9 +134,9 @@ impl Printer<'_> {
     }
 
     /// To PostgreSQL, `t.f` is a call of `f(t)` unless `f` is a column. So it must be known as one.
-    fn qualified(&self, relation: &str, column: &str) -> Result<String> {
+    fn qualified(&self, found: Option<&Relation>, relation: &str, column: &str) -> Result<String> {
         let dialect = self.dialect;
-        let alias = match (self.relation(relation), dialect) {
+        let alias = match (found, dialect) {
             (None, Dialect::Sqlite) => relation,
             (None, Dialect::Postgres) => return self.unknown_relation(relation),
             (Some(found), Dialect::Postgres) if found.position(column, dialect).is_none() => {

@@ -29,7 +29,11 @@ impl Printer<'_> {
         let (parsed, columns) = parse::view(definition, self.dialect)?;
         self.words.extend(parsed.words);
         let outside = (mem::take(&mut self.frames), mem::take(&mut self.named));
+        let first = self.references.len();
         let query = self.subquery(&parsed.query)?.sql;
+        for reference in &mut self.references[first..] {
+            reference.is_in_view = true;
+        }
         (self.frames, self.named) = outside;
         let columns = self.column_list(&columns);
         let name = self.generate(name);

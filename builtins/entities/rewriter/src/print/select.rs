@@ -45,7 +45,7 @@ impl Printer<'_> {
         } = select;
         without([
             ("a modifier of SELECT", select_modifiers.is_some()),
-            ("TOP", top.is_some()),
+            ("TOP, in place of LIMIT,", top.is_some()),
             ("EXCLUDE", exclude.is_some()),
             ("INTO", into.is_some()),
             ("LATERAL VIEW", !lateral_views.is_empty()),
@@ -71,7 +71,12 @@ impl Printer<'_> {
         let items = self.list(projection, |printer, item| printer.item(item, &mut columns))?;
         let everything = 0..self.frame().len();
         let selection = self.list(selection, |printer, condition| {
-            printer.condition(condition, everything.clone(), &mut joined)
+            printer.condition(
+                condition,
+                everything.clone(),
+                everything.clone(),
+                &mut joined,
+            )
         })?;
         let having = self.optional("HAVING", having.as_ref())?;
         let windows = self.list(named_window, Self::named_window)?;
@@ -133,7 +138,8 @@ impl Printer<'_> {
     fn implied_name(&self, expression: &Expr) -> Option<String> {
         let is_postgres = self.dialect == Dialect::Postgres;
         match expression {
-            Expr::Identifier(name) if !self.is_whole_row(name) => Some(self.dialect.name(name)),
+            Expr::Identifier(name) => Some(self.bare_name(name)),
+            Expr::Extract { .. } => Some("extract".into()),
             Expr::CompoundIdentifier(path) => Some(self.dialect.name(path.last()?)),
             Expr::Nested(inner) => self.implied_name(inner),
             Expr::Cast { expr, .. } if is_postgres => self.implied_name(expr),
