@@ -24,9 +24,7 @@ pub fn meanings(text: &str, column: &Column, dialect: Dialect) -> Vec<Part> {
         (Dialect::Sqlite, kind) => {
             values.push(text.into());
             values.extend(number(text).filter(|_| kind == Kind::Untyped));
-            let is_bytes =
-                text.starts_with("~x") || column.sql_type.to_lowercase().contains("blob");
-            values.extend(bytes.filter(|_| is_bytes).map(Value::Blob));
+            values.extend(bytes.map(Value::Blob));
         }
     }
     values.into_iter().map(Part::Value).collect()
