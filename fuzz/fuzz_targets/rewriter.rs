@@ -89,7 +89,7 @@ libfuzzer_sys::fuzz_target!(|sql: &str| {
 });
 
 fn database() -> rusqlite::Result<Connection> {
-    let mut database = Connection::open_in_memory()?;
+    let database = Connection::open_in_memory()?;
     database.execute_batch(&format!(
         "CREATE TABLE t (id INTEGER PRIMARY KEY, note, owner, secret DEFAULT '{MARK}');
          CREATE INDEX by_note ON t (note);

@@ -30,7 +30,7 @@ pub enum ValueType {
 }
 
 /// Up to here, a float holds every integer.
-const MAX_EXACT_FLOAT: f64 = (1_u64 << 53) as f64;
+pub const MAX_EXACT_FLOAT: f64 = (1_u64 << 53) as f64;
 
 impl Tool {
     /// About the memory that this takes.

@@ -71,8 +71,6 @@ pub async fn assert_nothing_is_lost(client: &impl Rpc, name: &str, count: usize)
     for member in members(client, &page).await {
         let shown = match &member["attributes"]["v"] {
             Value::String(text) => text.clone(),
-            // Text that is not UTF-8 is shown as bytes too, and no URI can hold it.
-            Value::Object(bytes) if bytes["base64"] == "Yf8=" => continue,
             Value::Object(bytes) => bytes["base64"].as_str().unwrap().to_owned(),
             other => other.to_string(),
         };
@@ -104,7 +102,7 @@ async fn no_sqlite_value_is_lost() {
 #[tokio::test]
 async fn a_page_fails_sooner_than_skip_a_row() {
     let project = site(
-        "CREATE TABLE item (n INT); INSERT INTO item VALUES (1), (1), (2)",
+        "CREATE TABLE item (n TEXT COLLATE NOCASE); INSERT INTO item VALUES ('a'), ('A'), ('b')",
         &format!("{EVERY_TABLE}\ntypes.item.key = ['n']"),
     );
     let error = project

@@ -199,6 +199,10 @@ fn a_rule_that_cannot_hold_stops_the_plugin() {
             "serve its table",
         ),
         (
+            "hidden = ['password']\ntypes.everyone.key = ['id']",
+            "may show that under another name",
+        ),
+        (
             "types.node.follows = ['parent']",
             "node follows node, in a circle",
         ),

@@ -75,6 +75,7 @@ async fn a_wrong_one_is_named_with_what_to_give() {
         ("size", json!("huge"), r#"give one of "small", "large""#),
         ("tag", json!([1, "x"]), r#"`tag` cannot be "x""#),
         ("note", json!({ "a": 1 }), "give a string"),
+        ("note", json!(1.234e30), "give a string"),
         ("note", json!("a\0b"), "`note` cannot have a NUL"),
         ("note", json!("é".repeat(30_000)), "too long"),
         (

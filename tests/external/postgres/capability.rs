@@ -91,6 +91,7 @@ async fn no_role_can_do_more_than_read() {
             "U&\"pg_read_fil\\0065\"('PG_VERSION')",
             r"E'\'', pg_read_file('PG_VERSION') --'",
             r"'\', pg_read_file('PG_VERSION') --'",
+            r"é$1e'\', pg_read_file('PG_VERSION') --'",
             "$$'$$, pg_read_file('PG_VERSION') --'",
             "/* ' */ pg_read_file('PG_VERSION') --'",
             "1 AS \"'\", pg_read_file('PG_VERSION') --'",

@@ -108,6 +108,16 @@ async fn urls_that_psql_takes_work_or_say_why_not() {
     let name = "SELECT current_setting('application_name') || 'é€'";
     assert_eq!(database.row(name, &[]).await, [text("a@bé€")]);
 
+    cluster.sql("CREATE ROLE odd LOGIN PASSWORD 'a/b?c'");
+    let odd = format!(
+        "postgres://odd:a/b?c@localhost/postgres?port={}",
+        cluster.port
+    );
+    assert_eq!(
+        cluster.grant(&odd).row("SELECT user", &[]).await,
+        [text("odd")]
+    );
+
     let empty = Project::new(&config(&url, EVERY_TABLE));
     assert_contains(&empty.run(&["check"]).failure(1), "write [\"sales.*\"]");
 

@@ -340,6 +340,11 @@ async fn no_view_gets_around_a_rule() {
     let probe = "SELECT * FROM directory WHERE id = 2 AND name::int = 1";
     assert_eq!(rows(&client, probe).await, json!([]));
 
+    let keyed = project("types.whole.view = 'id = 1'\ntypes.crossed.key = ['name']");
+    assert_contains(
+        &keyed.run(&["check"]).failure(1),
+        "may read tables without their rules",
+    );
     for (ruled, view) in [("whole", "of_part"), ("part", "of_whole")] {
         let settings = format!("types.{ruled}.view = 'id = 1'\ntypes.{view}.key = ['id']");
         assert_contains(

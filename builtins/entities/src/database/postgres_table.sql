@@ -45,6 +45,7 @@ SELECT json_build_object(
         WHEN y.typname IN ('text', 'varchar') THEN 'text ' || a.attcollation
         ELSE y.oid || ' ' || a.attcollation
       END,
+      'takes_any_text', y.typcategory = 'S',
       'nullable', NOT a.attnotnull,
       'comment', col_description(t.oid, a.attnum),
       'values', ARRAY(

@@ -33,6 +33,9 @@ pub struct Column {
     /// As for [`rewriter::Column::class`].
     pub class: Option<String>,
     pub nullable: bool,
+    /// Whether it is of one of PostgreSQL's string types.
+    #[serde(default)]
+    pub takes_any_text: bool,
     pub comment: Option<String>,
     /// An enum's labels.
     #[serde(default)]

@@ -56,15 +56,21 @@ pub fn page(site: &Site, entity_type: &EntityType, request: &Request) -> Result<
         _ => error,
     })?;
     let position = |row: &Row| id::encode(row.place.iter().zip(select.kinds()));
-    // The next page would start after both.
-    if rows
+    let is_repeated = rows
         .array_windows()
-        .any(|[a, b]| position(a) == position(b))
+        .any(|[a, b]| position(a) == position(b));
+    let has_more = rows.len() > limit;
+    rows.truncate(limit);
+    let last = rows.last().filter(|_| has_more);
+    // The next page would start after every row that the database takes for equal to the last.
+    if is_repeated
+        || last
+            .map(|row| has_twin(site, entity_type, row))
+            .transpose()?
+            == Some(true)
     {
         return Err(entity_type.repeated_key());
     }
-    let has_more = rows.len() > limit;
-    rows.truncate(limit);
     let mut resources = Vec::new();
     for row in &rows {
         let mut resource = renderer.resource(row)?;
@@ -75,7 +81,6 @@ pub fn page(site: &Site, entity_type: &EntityType, request: &Request) -> Result<
     }
 
     let uri = |after: Option<&str>| uri(site, entity_type, request, after);
-    let last = rows.last().filter(|_| has_more);
     let next = last.map(|row| uri(Some(&position(row))));
     let served = &entity_type.served;
     let tags = rows
@@ -132,6 +137,15 @@ fn fetch(
         }
     }
     Ok((rows, limit))
+}
+
+fn has_twin(site: &Site, entity_type: &EntityType, row: &Row) -> Result<bool> {
+    let served = &entity_type.served;
+    if served.settings.key.is_empty() && served.table.has_unique_key {
+        return Ok(false);
+    }
+    let twins = Select::by_key(entity_type, entity_type.key_in(&row.place));
+    Ok(twins.rows(site, Columns::None, 2)?.len() > 1)
 }
 
 fn misfit(entity_type: &EntityType, request: &Request) -> Error {

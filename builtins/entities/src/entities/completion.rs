@@ -44,7 +44,6 @@ fn selections<'a>(
     site: &Site,
     prefix: &str,
 ) -> Result<Vec<Select<'a>>> {
-    let (mut select, _) = Select::new(entity_type, &[]).by_nulls();
     let mut parts: Vec<_> = prefix.split(',').collect();
     let typed = parts.pop().unwrap_or_default();
     let key = entity_type.key.iter();
@@ -55,9 +54,7 @@ fn selections<'a>(
     let (Some(whole), Some(column)) = (whole, entity_type.key.get(parts.len())) else {
         return Ok(Vec::new());
     };
-    for (column, part) in entity_type.key.iter().zip(whole) {
-        select.one_of(column, [part]);
-    }
+    let (mut select, _) = Select::by_key(entity_type, &whole).by_nulls();
 
     if let ("uuid", Some(rest)) = (&*column.sql_type, LEAST_UUID.get(typed.len()..))
         && site.database.dialect == rewriter::Dialect::Postgres

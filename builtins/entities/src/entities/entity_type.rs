@@ -232,6 +232,7 @@ fn rowid(table: &Table) -> Option<Column> {
         family: Family::Any,
         class: None,
         nullable: false,
+        takes_any_text: false,
         comment: None,
         values: Vec::new(),
     })

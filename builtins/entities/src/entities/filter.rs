@@ -14,26 +14,29 @@ pub fn meanings(text: &str, column: &Column, dialect: Dialect) -> Vec<Part> {
         .and_then(|digits| hex::decode(digits).ok());
     let bytes = in_hex.or_else(|| BASE64_STANDARD.decode(text).ok());
     let mut values = Vec::from_iter((text == "null").then_some(Value::Null));
+    let mut raw_text = None;
     match (dialect, column.kind) {
         (Dialect::Postgres, Kind::Binary) if bytes.is_some() => {
             values.extend(bytes.map(Value::Blob))
         }
         // Any other type would refuse the word.
-        (Dialect::Postgres, _) if !values.is_empty() && !holds_text(column) => {}
+        (Dialect::Postgres, _)
+            if !values.is_empty()
+                && !column.takes_any_text
+                && !column.values.contains(&text.into()) => {}
         (Dialect::Postgres, _) => values.push(text.into()),
         (Dialect::Sqlite, kind) => {
             values.push(text.into());
             values.extend(number(text).filter(|_| kind == Kind::Untyped));
+            raw_text = bytes.clone().filter(|it| str::from_utf8(it).is_err());
             values.extend(bytes.map(Value::Blob));
         }
     }
-    values.into_iter().map(Part::Value).collect()
-}
-
-fn holds_text(column: &Column) -> bool {
-    let is_named = |name| column.sql_type.starts_with(name);
-    ["text", "char", "citext"].into_iter().any(is_named)
-        || column.values.iter().any(|label| label == "null")
+    (values
+        .into_iter()
+        .map(Part::Value)
+        .chain(raw_text.map(Part::Bytes)))
+    .collect()
 }
 
 fn number(text: &str) -> Option<Value> {

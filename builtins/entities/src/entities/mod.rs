@@ -58,10 +58,7 @@ fn find(
     let Some(key) = id::decode(id, kinds).filter(|key| entity_type.can_have(key)) else {
         return Ok(Vec::new());
     };
-    let mut select = Select::new(entity_type, &[]);
-    for (column, part) in entity_type.key.iter().zip(key) {
-        select.one_of(column, [part]);
-    }
+    let select = Select::by_key(entity_type, &key);
     let rows = match select.rows(site, Columns::All, 2) {
         Err(error) if is_too_large(&error) => select.rows(site, Columns::WithoutLargeBlobs, 2),
         rows => rows,

@@ -62,6 +62,15 @@ impl<'a> Select<'a> {
         }
     }
 
+    /// `key` may be only the first parts of one.
+    pub fn by_key(entity_type: &'a EntityType, key: &[Part]) -> Self {
+        let mut select = Self::new(entity_type, &[]);
+        for (column, part) in entity_type.key.iter().zip(key) {
+            select.one_of(column, [part.clone()]);
+        }
+        select
+    }
+
     pub fn kinds(&self) -> impl Iterator<Item = Kind> {
         self.order.iter().map(|sort| sort.column.kind)
     }

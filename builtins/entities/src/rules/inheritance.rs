@@ -38,15 +38,33 @@ pub fn ruled_overlaps(site: &Site, relation: &Relation) -> Result<Vec<Overlap>> 
 /// A configured child table or view is served by its own rules alone, so it must state each one
 /// that the tables which have its rows do.
 pub fn check_rules_are_restated(site: &Site, served: &Served) -> Result<()> {
-    let mut sources = served.table.ancestors.clone();
-    for id in site
-        .database
-        .view(served.relation)?
-        .into_iter()
-        .flat_map(|view| view.reads)
+    let (own, all) = (served.settings, &site.settings);
+    let view = site.database.view(served.relation)?;
+    if view.as_ref().is_some_and(|view| view.may_read_more)
+        && all.types.values().any(TypeSettings::restricts)
+        && own.view.is_none()
+        && own.follows.is_none()
     {
+        let problem = "it calls a function that may read tables without their rules; give it a \
+                       rule, or set `view = \"true\"` to serve all its rows to everyone";
+        return Err(served.misconfigured("view", problem));
+    }
+    let mut sources = served.table.ancestors.clone();
+    for id in view.into_iter().flat_map(|view| view.reads) {
         if let Some(read) = site.relation(&id)? {
-            sources.extend_from_slice(&site.database.table(read)?.ancestors);
+            let table = site.database.table(read)?;
+            if let Some(column) = table.columns.iter().find(|it| all.hides(&it.name))
+                && own.hidden.is_none()
+                && own.columns.is_none()
+            {
+                let problem = format!(
+                    "it reads {}, whose {} is hidden, and may show that under another name; \
+                     set `columns`, or `hidden = []` if it does not",
+                    read.name, column.name
+                );
+                return Err(served.misconfigured("hidden", problem));
+            }
+            sources.extend_from_slice(&table.ancestors);
             sources.extend(ruled_overlaps(site, read)?.into_iter().map(|it| it.table));
         }
         sources.push(id);

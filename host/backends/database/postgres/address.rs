@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
-use anyhow::{bail, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 use percent_encoding::percent_decode_str;
 use tokio_postgres::Config;
 use tokio_postgres::config::Host;
@@ -28,7 +28,7 @@ const IGNORED: [&str; 7] = [
     "supa",
 ];
 
-const UNESCAPED: &str = "in the user name or password, write @ as %40 and / as %2F";
+const UNESCAPED: &str = "in the user name or password, write @ as %40";
 
 pub struct Address {
     pub config: Config,
@@ -41,18 +41,29 @@ pub struct Address {
 
 impl Address {
     pub fn parse(url: &str, base: &Path) -> anyhow::Result<Self> {
-        let own = ["sslmode", "sslrootcert", "gssencmode", "schema"];
-        let (url, [mode, root_file, gss_mode, schema]) = take_options(url, own)?;
+        let own = ["sslmode", "sslrootcert", "gssencmode", "schema", "port"];
+        let (url, [mode, root_file, gss_mode, schema, port]) = take_options(url, own)?;
         ensure!(
             gss_mode.as_deref() != Some("require"),
             "`gssencmode=require` is not supported; encrypt with `sslmode=verify-full`"
         );
-        let mut config: Config = url.parse()?;
+        let mut config: Config = url
+            .parse()
+            .map_err(|error| match url.contains("password=") {
+                // The driver would quote what may be a piece of it.
+                true => anyhow!(
+                    "the URL has an option that is not valid; in a password, write & as %26"
+                ),
+                false => anyhow::Error::new(error),
+            })?;
         ensure!(
             config.get_hostaddrs().is_empty(),
             "`hostaddr` is not supported; name the host"
         );
-        let port = *config.get_ports().first().unwrap_or(&DEFAULT_PORT);
+        let port = match port {
+            Some(port) => port.parse().context("`port` must be one number")?,
+            None => *config.get_ports().first().unwrap_or(&DEFAULT_PORT),
+        };
         let host = match config.get_hosts() {
             [] => Host::Unix(socket_folder().into()),
             [host] => host.clone(),
@@ -97,10 +108,16 @@ fn take_options<const N: usize>(
     url: &str,
     names: [&str; N],
 ) -> anyhow::Result<(String, [Option<String>; N])> {
-    // A password may hold a `?`, and an option an `@`.
-    let after_scheme = url.find("://").map_or(0, |at| at + "://".len());
-    let authority = url[after_scheme..].split('/').next().unwrap_or_default();
-    let after_password = after_scheme + authority.find('@').map_or(0, |at| at + 1);
+    // A password may hold `/` or `?`. An `@` that comes after `/DATABASE?NAME=` is an option's.
+    let is_in_an_option = |before: &&str| {
+        let path = before.splitn(4, '/').nth(3).unwrap_or_default();
+        path.split_once('?')
+            .is_some_and(|(_, options)| options.contains('='))
+    };
+    let credentials = url.split_once('@').map(|(before, _)| before);
+    let after_password = credentials
+        .filter(|it| !is_in_an_option(it))
+        .map_or(0, |it| it.len() + 1);
     let (place, options) = url[after_password..]
         .split_once('?')
         .unwrap_or((&url[after_password..], ""));

@@ -21,7 +21,7 @@ pub fn reported(body: &ErrorResponseBody, is_running: bool) -> QueryError {
         let field = found.ok().flatten()?;
         Some(String::from_utf8_lossy(field.value_bytes()).into_owned())
     };
-    let [code, cause] = [b'C', b'M'].map(|kind| field(kind).unwrap_or_default());
+    let [code, cause] = b"CM".map(|kind| field(kind).unwrap_or_default());
     let hint = field(b'H').map_or(String::new(), |hint| format!(" {hint}"));
     let mut message = format!("{cause} (SQLSTATE {code}).{hint}");
     if cause.contains("row-level security") {

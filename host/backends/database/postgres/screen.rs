@@ -31,8 +31,9 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r#"(?sx)
         (?<string> [eE]'(?:[^'\\]|\\.|'')*' | '[^'\\]*' )
         | (?<comment> --[^\n\r]* )
-        | "[^"]*" | [A-Za-z_[:^ascii:]][\w[:^ascii:]]* | \$[0-9]+
-        | (?<doubt> ['"$] | /\* )"#;
+        | "[^"]*" | \$[0-9]+
+        | (?<doubt> ['"$] | /\* | [A-Za-z_[:^ascii:]][\w[:^ascii:]]*\$ )
+        | [A-Za-z_[:^ascii:]][\w[:^ascii:]]*"#;
     Regex::new(pattern).expect("a valid pattern")
 });
 

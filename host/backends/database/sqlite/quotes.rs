@@ -20,7 +20,7 @@ pub fn is_about_quotes(message: &str) -> bool {
 pub fn with_backticks(statement: &str) -> String {
     let requote = |token: &Captures<'_>| match token.name("name") {
         Some(name) => format!(
-            "`{}`",
+            " `{}` ",
             name.as_str().replace("\"\"", "\"").replace('`', "``")
         ),
         None => token[0].to_owned(),

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use super::arguments::is_absent;
 use crate::base::content::Variable;
 use crate::base::text::{Printable, clipped, nearest};
-use crate::base::tool::{Parameter, ValueType};
+use crate::base::tool::{MAX_EXACT_FLOAT, Parameter, ValueType};
 use crate::service::OfferedTool;
 
 const MAX_QUOTED_BYTES: usize = 100;
@@ -68,6 +68,14 @@ fn items(value: &Value) -> Vec<Value> {
 fn spelling(parameter: &Parameter, value: &Value) -> Option<String> {
     let text = match value {
         Value::String(text) => text.clone(),
+        // Its last digits were lost when it was parsed.
+        Value::Number(number)
+            if parameter.value_type != ValueType::Number
+                && number.is_f64()
+                && number.as_f64()?.abs() >= MAX_EXACT_FLOAT =>
+        {
+            return None;
+        }
         Value::Number(number) => ValueType::Number.spelling(&number.to_string())?,
         Value::Bool(flag) => flag.to_string(),
         _ => return None,

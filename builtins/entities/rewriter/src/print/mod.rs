@@ -7,12 +7,14 @@
 mod call;
 mod expression;
 mod from;
+mod joins;
 mod names;
 mod query;
 mod select;
 
 use std::collections::BTreeSet;
 
+use self::joins::Joined;
 use self::query::NamedQuery;
 use crate::error::refuse;
 use crate::parse::{self, Parsed};

@@ -5,8 +5,7 @@ use sqlparser::ast::{
     SelectFlavor, SelectItem, SelectItemQualifiedWildcardKind, Value, WildcardAdditionalOptions,
 };
 
-use super::from::Joined;
-use super::{Printed, Printer, clause};
+use super::{Joined, Printed, Printer, clause};
 use crate::error::{unsupported, without};
 use crate::narrowing::Narrowing;
 use crate::scope::{self, Place};
