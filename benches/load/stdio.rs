@@ -4,7 +4,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use memchr::{memchr, memmem};
+use memchr::{memchr, memchr2, memmem};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{ChildStdin, ChildStdout};
 
@@ -106,7 +106,7 @@ impl StdioServer {
 fn id_of(reply: &[u8]) -> Option<usize> {
     let key = br#""id":"#;
     let rest = &reply[memmem::find(reply, key)? + key.len()..];
-    str::from_utf8(&rest[..memchr(b',', rest)?])
+    str::from_utf8(&rest[..memchr2(b',', b'}', rest)?])
         .ok()?
         .parse()
         .ok()
