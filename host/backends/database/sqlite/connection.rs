@@ -121,17 +121,15 @@ impl Connection {
         work: impl Fn(&Self, &str) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
         match work(self, statement) {
-            Err(first) if quotes::is_about_quotes(&first.to_string()) => {
+            Err(first) if quotes::is_about_quotes(&first.message()) => {
                 (self.inner).set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, true)?;
                 let second = work(self, &quotes::with_backticks(statement));
                 (self.inner).set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
                 // The first message has the better advice, if it is about the same name.
-                second.map_err(|second| {
-                    let is_same = first
-                        .to_string()
-                        .replace('"', "")
-                        .starts_with(&second.to_string());
-                    if is_same { first } else { second }
+                let advice = first.message().replace('"', "");
+                second.map_err(|second| match advice.starts_with(&second.message()) {
+                    true => first,
+                    false => second,
                 })
             }
             result => result,
@@ -233,6 +231,14 @@ impl Failure {
             self.code(),
             Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly)
         )
+    }
+
+    /// Without the statement, which the driver appends.
+    fn message(&self) -> String {
+        match self {
+            Self::Sqlite(rusqlite::Error::SqlInputError { msg, .. }) => msg.clone(),
+            other => other.to_string(),
+        }
     }
 
     fn code(&self) -> Option<ErrorCode> {
