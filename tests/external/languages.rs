@@ -48,13 +48,25 @@ const FOLDER: &str = "demo";
 struct Provider {
     project: Project,
     language: &'static str,
+    /// Rust projects share a name and a build folder, where Cargo would take one's build for another's.
+    _turn: Option<File>,
 }
 
 impl Provider {
     fn new(language: &'static str) -> Self {
+        let turn = (language == "rust").then(|| {
+            let lock = Path::new(env!("CARGO_TARGET_TMPDIR")).join("provider-target.lock");
+            let lock = File::create(lock).unwrap();
+            lock.lock().unwrap();
+            lock
+        });
         let project = Project::empty();
         project.run(&["new", FOLDER, "--lang", language]).success();
-        Self { project, language }
+        Self {
+            project,
+            language,
+            _turn: turn,
+        }
     }
 
     /// Copies a file of this repository over the one of the same name.
