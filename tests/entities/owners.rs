@@ -1,7 +1,7 @@
 //! The application that owns a SQLite file, played by the test, can always write to it.
 
 use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 
 use futures::future::join_all;
@@ -62,7 +62,8 @@ async fn an_idle_wal_database_is_read_without_making_files_beside_it() {
     let allow = |path: &str, mode| {
         fs::set_permissions(project.path(path), Permissions::from_mode(mode)).unwrap()
     };
-    let is_root = rustix::process::geteuid().is_root();
+    let user = rustix::process::geteuid();
+    let is_root = user.is_root();
     let mut command = project.command(&["serve"]);
     if is_root {
         // Another user may not reach the build folder.
@@ -78,7 +79,13 @@ async fn an_idle_wal_database_is_read_without_making_files_beside_it() {
     for n in 1..4 {
         allow("data", if is_root { 0o777 } else { 0o555 });
         assert_eq!(rows(&client, "SELECT n FROM t").await, json!([[n]]));
-        assert_eq!(fs::read_dir(project.path("data")).unwrap().count(), 1);
+        // After a write, the owner's own files stay if Purvey began a read while they were there.
+        let files = fs::read_dir(project.path("data")).unwrap();
+        let users: Vec<_> = files
+            .map(|it| it.unwrap().metadata().unwrap().uid())
+            .collect();
+        assert!(n > 1 || users.len() == 1);
+        assert!(users.iter().all(|it| *it == user.as_raw()), "{users:?}");
         allow("data", 0o777);
         owner(&project)
             .execute_batch("UPDATE t SET n = n + 1")
