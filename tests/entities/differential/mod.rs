@@ -53,7 +53,8 @@ pub async fn compare(dialect: Dialect, create: impl Fn(&str, &str) -> String) {
             assert_eq!(reply, expected, "{context}");
 
             match (&reply, direct_copy.observe(&sql, &[]).await.0) {
-                (_, Err(QueryError::TooManyRows(_))) => {}
+                // The host's screen may refuse a text that it would pass once rewritten.
+                (_, Err(QueryError::TooManyRows(_) | QueryError::Refused(_))) => {}
                 (Ok(answer), Ok(table)) => {
                     assert_eq!(answer["rows"], rows(&table), "{context}");
                     with_rows += usize::from(!table.rows.is_empty());
