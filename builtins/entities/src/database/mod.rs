@@ -20,12 +20,13 @@ type Rows = Vec<Vec<Value>>;
 /// How the host starts its message when a value does not fit its type.
 pub const INVALID_VALUE: &str = "invalid parameter: ";
 
-/// Remembers the tables that it has described. That is safe: the host reuses an instance only
+/// Remembers the tables and views that it has described. That is safe: the host reuses an instance only
 /// while nothing that it has read can have changed.
 pub struct Database {
     name: String,
     pub dialect: Dialect,
     tables: RefCell<BTreeMap<RelationId, Rc<Table>>>,
+    views: RefCell<BTreeMap<RelationId, Option<View>>>,
 }
 
 impl Database {
@@ -40,6 +41,7 @@ impl Database {
                 sql::Dialect::Postgres => Dialect::Postgres,
             },
             tables: RefCell::default(),
+            views: RefCell::default(),
         })
     }
 
@@ -88,6 +90,15 @@ impl Database {
 
     /// None if it is no view, or one that the database cannot read.
     pub fn view(&self, relation: &Relation) -> Result<Option<View>> {
+        if let Some(view) = self.views.borrow().get(&relation.id) {
+            return Ok(view.clone());
+        }
+        let view = self.describe_view(relation)?;
+        (self.views.borrow_mut()).insert(relation.id.clone(), view.clone());
+        Ok(view)
+    }
+
+    fn describe_view(&self, relation: &Relation) -> Result<Option<View>> {
         if relation.kind == RelationKind::Table {
             return Ok(None);
         }

@@ -66,7 +66,7 @@ pub struct ForeignKey {
     pub target_primary_key: Vec<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct View {
     /// `CREATE VIEW` and the rest, if running that gives the view's rows.
     pub definition: Option<String>,

@@ -266,6 +266,7 @@ impl Columns {
     }
 }
 
+/// SQLite takes PostgreSQL's quotes too.
 fn quote(name: &str) -> String {
-    format!("\"{}\"", name.replace('"', "\"\""))
+    Dialect::Postgres.quote(name)
 }

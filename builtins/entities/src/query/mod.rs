@@ -50,11 +50,8 @@ fn run(visible: &Visible, rewritten: &Rewritten) -> Result<Contents> {
     }
 }
 
-/// Passes on what the database has against a statement.
+/// Passes on what the database has against a statement. An outage must not come here.
 fn to_caller(error: Error, explain: impl FnOnce(&str) -> String) -> Error {
-    if is_outage(&error) {
-        return error;
-    }
     let message = error.to_string();
     Error::invalid_request(explain(message.trim_start_matches(INVALID_VALUE)))
 }
