@@ -141,7 +141,9 @@ async fn a_damaged_index_is_rebuilt_and_gives_no_wrong_answer_meanwhile() {
         .await;
     }
     until_stored(&project, 3).await;
-    fs::remove_dir_all(project.path("kept")).unwrap();
+    // The server may add a file while the folder is being emptied.
+    let is_deleted = async || fs::remove_dir_all(project.path("kept")).is_ok();
+    eventually("the folder is deleted", is_deleted).await;
     assert_eq!(found(&client, "needle").await, ["a"]);
     until_stored(&project, 3).await;
 }
